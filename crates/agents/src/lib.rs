@@ -1,0 +1,1 @@
+//! Each agent's payloads, answers and settings files. Wire formats stop here.

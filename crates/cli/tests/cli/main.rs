@@ -1,0 +1,5 @@
+//! Tests that run the two programs, linked into one binary.
+
+#![allow(clippy::unwrap_used, reason = "this is test code")]
+
+mod programs;

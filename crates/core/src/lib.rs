@@ -1,0 +1,5 @@
+//! The library behind both programs: judge a call, journal it, and take it back.
+
+mod environment;
+
+pub use environment::{Environment, NoHome};

@@ -1,0 +1,1 @@
+//! The journal and its views: saved contents, undo and requests.

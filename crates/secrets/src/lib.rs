@@ -1,0 +1,1 @@
+//! What a secret looks like: token rules, redaction and credential paths.
