@@ -1,0 +1,85 @@
+//! Copilot CLI. No payload says whether a person is there, so it is never asked to prompt.
+//!
+//! It also runs a project's Claude Code hooks, with Claude Code's names for the fields and tools
+//! and its own keys in a tool's input.
+
+use std::path::Path;
+
+use serde_json::json;
+use toprope_gate::Action;
+
+use super::{Agent, claude, cwd_field};
+use crate::EventError;
+use crate::event::Phase;
+use crate::fields::Fields;
+use crate::places::Places;
+use crate::tool::{Tool, ToolUse, Tools};
+
+pub static AGENT: Agent = Agent {
+    name: "copilot",
+    title: "Copilot CLI",
+    programs: &["copilot"],
+    package: Some("@github/copilot"),
+    marks: &["COPILOT_AGENT_SESSION_ID", "COPILOT_CLI"],
+    session_variable: Some("COPILOT_AGENT_SESSION_ID"),
+    places: Places {
+        folder: ".copilot",
+        moved_by: Some(("COPILOT_HOME", "")),
+        user_settings: &["hooks", "config.json", "settings.json"],
+        other_settings: &[],
+        project_settings: &[
+            ".github/hooks",
+            ".github/copilot/settings.json",
+            ".github/copilot/settings.local.json",
+        ],
+        notes: &["session-state/*/plan.md", "session-state/*/files"],
+    },
+    events: &[
+        ("sessionStart", Phase::SessionStart),
+        ("preToolUse", Phase::BeforeTool),
+        ("postToolUse", Phase::AfterTool),
+        ("postToolUseFailure", Phase::ToolFailure),
+        ("sessionEnd", Phase::SessionEnd),
+    ],
+    other_events: &[],
+    session_keys: &["sessionId", "session_id"],
+    parent_session_keys: &["parentAgentId", "parent_agent_id"],
+    project_variable: Some("COPILOT_PROJECT_DIR"),
+    cwd: cwd_field,
+    calls: |payload, cwd| ToolUse::of(payload, cwd)?.calls(TOOLS, mcp_name),
+    in_claude_hooks: Some(|payload| {
+        payload.has(&["timestamp"]) && !payload.has(&["permission_mode", "conversation_id"])
+    }),
+    denial: |reason| json!({"permissionDecision": "deny", "permissionDecisionReason": reason}),
+    prompt: None,
+    needs_json: false,
+};
+
+const TOOLS: Tools = &[
+    ("bash powershell Bash", Tool::Shell { command: &["command"], directory: &[] }),
+    ("write_bash write_powershell", Tool::Custom(type_into_shell)),
+    ("view Read", Tool::Read(&["path"])),
+    ("grep rg Grep", Tool::Search { paths: &["paths", "path"], glob: &["glob"] }),
+    ("create Write", Tool::Write { path: &["path"], content: &["file_text"] }),
+    ("edit str_replace Edit", Tool::Edit(&["path"])),
+    ("apply_patch", Tool::Patch(&["input", "patch"])),
+    ("web_fetch WebFetch", Tool::Fetch(&["url"])),
+    // `sql` and `session_store_sql` reach only the session's own to-do list and history.
+    (
+        "glob Glob task Agent skill read_bash stop_bash list_bash read_agent write_agent \
+         list_agents sql session_store_sql fetch_copilot_cli_documentation report_intent \
+         update_todo TodoWrite ask_user AskUserQuestion web_search WebSearch exit_plan_mode \
+         task_complete",
+        Tool::Inert,
+    ),
+];
+
+/// An MCP tool is `SERVER-TOOL`, and either part may hold dashes of its own.
+fn mcp_name(name: &str) -> Option<(String, String)> {
+    claude::mcp_name(name).or_else(|| name.contains('-').then(|| (String::new(), name.into())))
+}
+
+/// Keystrokes for a running command, which may well be a shell.
+fn type_into_shell(input: &Fields, _: &Path) -> Result<Vec<Action>, EventError> {
+    Ok(vec![Action::Shell { command: input.text(&["input"])?.replace("{enter}", "\n") }])
+}
