@@ -2,13 +2,26 @@
 //!
 //! [`Repository`] finds a repository without starting a process, [`Git`] starts the `git` program
 //! for what only it can answer, and [`CheckedWrite`] is the way to change a file in a checkout.
+//! [`Worktree`] tells in process what is tracked, ignored and uncommitted.
 
+mod ignore;
+mod index;
+mod objects;
 mod program;
 mod repository;
 mod resolve;
+pub mod scan;
+mod settings;
+mod staged;
+mod status;
+mod worktree;
 mod write;
 
+pub use gix_hash::{Kind as HashKind, ObjectId};
+pub use objects::{Objects, blob_id};
 pub use program::{Git, GitError};
 pub use repository::Repository;
 pub use resolve::{resolve, resolve_parent};
+pub use status::{State, StatusEntry};
+pub use worktree::{ReadError, Worktree};
 pub use write::{CheckedWrite, Refusal, WriteError, Written};

@@ -4,6 +4,7 @@
 
 mod discover;
 mod program;
+mod status;
 mod write;
 
 use toprope_git::{Git, Repository};

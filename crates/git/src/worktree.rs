@@ -1,0 +1,129 @@
+//! A worktree with its index, ignore rules and objects, each read when first needed.
+
+use std::cell::OnceCell;
+use std::error::Error;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+
+use crate::ignore::IgnoreRules;
+use crate::index::Index;
+use crate::scan::as_bytes;
+use crate::settings::{Settings, read_regular};
+use crate::{Git, GitError, HashKind, ObjectId, Objects, Repository};
+
+/// A view of one worktree at one moment. Making one reads nothing.
+///
+/// Its paths are relative to [`Repository::root`], and the empty path is the root.
+pub struct Worktree {
+    pub(crate) git: Git,
+    repository: Repository,
+    hash: OnceCell<HashKind>,
+    settings: OnceCell<Settings>,
+    ignore_rules: OnceCell<IgnoreRules>,
+    index: OnceCell<Index>,
+    objects: OnceCell<Objects>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("could not read {}", path.display())]
+    File { path: PathBuf, source: Box<dyn Error + Send + Sync> },
+    #[error("the repository lacks object {0}; `git fsck` tells more")]
+    MissingObject(ObjectId),
+    #[error(transparent)]
+    Git(#[from] GitError),
+}
+
+impl ReadError {
+    pub(crate) fn at<E: Into<Box<dyn Error + Send + Sync>>>(path: &Path) -> impl Fn(E) -> Self {
+        move |source| Self::File { path: path.to_owned(), source: source.into() }
+    }
+}
+
+impl Worktree {
+    pub fn new(git: &Git, repository: &Repository) -> Self {
+        Self {
+            git: git.clone(),
+            repository: repository.clone(),
+            hash: OnceCell::new(),
+            settings: OnceCell::new(),
+            ignore_rules: OnceCell::new(),
+            index: OnceCell::new(),
+            objects: OnceCell::new(),
+        }
+    }
+
+    pub fn repository(&self) -> &Repository {
+        &self.repository
+    }
+
+    /// Whether the index holds `path`, or anything below it.
+    pub fn is_tracked(&self, path: &Path) -> Result<bool, ReadError> {
+        let (index, path) = (self.index()?, as_bytes(path));
+        Ok(!index.at(path).is_empty() || !index.below(path).is_empty())
+    }
+
+    /// Whether git ignores `path`: a rule matches it or a folder above it, and it is not tracked.
+    pub fn is_ignored(&self, path: &Path, is_folder: bool) -> Result<bool, ReadError> {
+        Ok(self.matches_ignore_rule(path, is_folder) && !self.is_tracked(path)?)
+    }
+
+    /// Like [`Self::is_ignored`], without reading the index to see whether `path` is tracked.
+    pub fn matches_ignore_rule(&self, path: &Path, is_folder: bool) -> bool {
+        self.ignore_rules().matches(as_bytes(path), is_folder)
+    }
+
+    /// The commit that is checked out, or `None` before the first.
+    pub fn head_commit(&self) -> Result<Option<ObjectId>, ReadError> {
+        let parse = |text: &[u8]| ObjectId::from_hex(text.trim()).ok();
+        let head = read_regular(&self.repository.git_dir().join("HEAD")).unwrap_or_default();
+        let plain = match head.trim().strip_prefix(b"ref: ") {
+            None => parse(&head),
+            Some(name) => {
+                let read = |name: &Path| read_regular(&self.repository.common_dir().join(name));
+                match read(crate::scan::as_path(name)) {
+                    Some(loose) => parse(&loose),
+                    None => read("packed-refs".as_ref()).and_then(|packed| {
+                        let end = packed.find([b" ", name, b"\n"].concat())?;
+                        parse(packed[..end].lines().next_back()?)
+                    }),
+                }
+            }
+        };
+        if plain.is_some() {
+            return Ok(plain);
+        }
+        // An unborn branch, a chain of symbolic refs, or a reftable.
+        let args = ["rev-parse", "--quiet", "--verify", "HEAD"];
+        Ok(self.git.query_optional(&self.repository, &args)?.and_then(|id| parse(&id)))
+    }
+
+    pub fn hash_kind(&self) -> HashKind {
+        *self.hash.get_or_init(|| self.repository.hash_kind())
+    }
+
+    pub fn objects(&self) -> Result<&Objects, ReadError> {
+        let directory = || self.repository.common_dir().join("objects");
+        get_or_try(&self.objects, || Objects::open(&directory(), self.hash_kind()))
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        self.settings.get_or_init(|| Settings::read(&self.git, &self.repository))
+    }
+
+    pub(crate) fn ignore_rules(&self) -> &IgnoreRules {
+        self.ignore_rules.get_or_init(|| IgnoreRules::new(&self.repository, self.settings()))
+    }
+
+    pub(crate) fn index(&self) -> Result<&Index, ReadError> {
+        get_or_try(&self.index, || Index::read(&self.repository, self.hash_kind()))
+    }
+}
+
+fn get_or_try<T, E>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T, E>) -> Result<&T, E> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
+    }
+}
