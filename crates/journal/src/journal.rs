@@ -1,0 +1,180 @@
+//! One worktree's append-only file of entries.
+
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp};
+use toprope_git::scan::is_absent;
+
+use crate::error::At;
+use crate::lines::LinesBackwards;
+use crate::state_dir::lock;
+use crate::{CallEntry, CallId, Entry, Error, Event, Workspace};
+
+const VERSION: u32 = 1;
+
+/// How far back a call's twin is looked for: room for what fifty other hooks write meanwhile.
+const RECENT_BYTES: u64 = 32 << 10;
+
+/// No line is shorter, so dividing a line's offset by this gives it a serial of its own.
+const SHORTEST_LINE: u64 = 32;
+
+/// A handle on a journal. Making one reads nothing.
+#[derive(Clone, Debug)]
+pub struct Journal {
+    workspace: Workspace,
+    path: PathBuf,
+}
+
+/// A call as the journal holds it.
+#[derive(Clone, Debug)]
+pub struct Journalled {
+    pub id: CallId,
+    pub call: CallEntry,
+    /// It had arrived before, and `call` is that first entry.
+    pub is_repeat: bool,
+}
+
+impl Journal {
+    pub(crate) fn new(workspace: Workspace, path: PathBuf) -> Self {
+        Self { workspace, path }
+    }
+
+    pub fn workspace(&self) -> Workspace {
+        self.workspace
+    }
+
+    /// Appends an entry under the journal's lock, in one write.
+    pub fn append(&self, event: Event) -> Result<CallId, Error> {
+        let file = lock(&self.path)?;
+        self.write(&file, &self.tail(&file, 1)?, event)
+    }
+
+    /// Appends a call, unless one with its session, key and verdict was appended within `window`.
+    /// Of two hooks that race with the same call, one appends and the other is told of it.
+    pub fn append_call(
+        &self,
+        call: CallEntry,
+        window: SignedDuration,
+    ) -> Result<Journalled, Error> {
+        let file = lock(&self.path)?;
+        let tail = self.tail(&file, RECENT_BYTES)?;
+        let first = tail.find_call(&call.session, &call.key, window);
+        if let Some(first) = first.filter(|first| first.call.verdict == call.verdict) {
+            return Ok(first);
+        }
+        let id = self.write(&file, &tail, Event::Call(call.clone()))?;
+        Ok(Journalled { id, call, is_repeat: false })
+    }
+
+    /// The call with this session and key, if it was appended within `window`. Takes no lock, and
+    /// reads only the end of the journal.
+    pub fn recent_call(
+        &self,
+        session: &str,
+        key: &str,
+        window: SignedDuration,
+    ) -> Option<Journalled> {
+        let file = File::open(&self.path).ok()?;
+        self.tail(&file, RECENT_BYTES).ok()?.find_call(session, key, window)
+    }
+
+    /// Every entry, newest first. Torn lines, and kinds from a later release, are passed over.
+    pub fn newest_first(&self) -> impl Iterator<Item = Result<Entry, Error>> + use<> {
+        self.search(&["{"], 0)
+    }
+
+    /// The entries whose JSON holds one of the `needles`, newest first. Only those are parsed.
+    /// [`Self::needle`] makes one; the caller still checks what it gets.
+    pub fn mentioning(
+        &self,
+        needles: &[&str],
+    ) -> impl Iterator<Item = Result<Entry, Error>> + use<> {
+        self.search(needles, 0)
+    }
+
+    /// What the JSON of an entry holds if a string `field` of it starts with `prefix`.
+    pub fn needle(field: &str, prefix: &str) -> String {
+        let quoted = serde_json::Value::from(prefix).to_string();
+        format!("\"{field}\":{}", &quoted[..quoted.len() - 1])
+    }
+
+    pub fn find(&self, id: CallId) -> Result<Option<Entry>, Error> {
+        let needle = Self::needle("id", &id.to_string()) + "\"";
+        let mut entries = self.mentioning(&[&needle]);
+        entries.find(|entry| !entry.as_ref().is_ok_and(|entry| entry.id != id)).transpose()
+    }
+
+    /// Searches what was appended after the journal was `since` bytes long.
+    pub(crate) fn search(
+        &self,
+        needles: &[&str],
+        since: u64,
+    ) -> impl Iterator<Item = Result<Entry, Error>> + use<> {
+        let opened = File::open(&self.path).and_then(|file| Ok((file.metadata()?.len(), file)));
+        let (mut lines, failure) = match opened {
+            Ok((length, file)) => (Some(LinesBackwards::new(file, since..length, needles)), None),
+            Err(error) if is_absent(&error) => (None, None),
+            Err(error) => (None, Some(Err(error).at(&self.path))),
+        };
+        let path = self.path.clone();
+        failure.into_iter().chain(std::iter::from_fn(move || {
+            loop {
+                match lines.as_mut()?.next().at(&path).transpose()?.map(parse) {
+                    Ok(None) => {}
+                    result => return result.transpose(),
+                }
+            }
+        }))
+    }
+
+    fn tail(&self, file: &File, most: u64) -> Result<Tail, Error> {
+        let length = file.metadata().at(&self.path)?.len();
+        let mut bytes = vec![0; length.min(most) as usize];
+        file.read_exact_at(&mut bytes, length.saturating_sub(most)).at(&self.path)?;
+        Ok(Tail { length, bytes })
+    }
+
+    fn write(&self, mut file: &File, tail: &Tail, mut event: Event) -> Result<CallId, Error> {
+        event.shorten();
+        let id = CallId { workspace: self.workspace, serial: tail.length / SHORTEST_LINE };
+        let entry = Entry { v: VERSION, id, time: Timestamp::now(), event };
+        let mut line = Vec::with_capacity(1024);
+        // A writer was killed, or the disk was full: its half line must not swallow this one.
+        line.extend(tail.bytes.last().filter(|&&last| last != b'\n').map(|_| b'\n'));
+        serde_json::to_writer(&mut line, &entry).at(&self.path)?;
+        line.push(b'\n');
+        file.write_all(&line).at(&self.path)?;
+        Ok(id)
+    }
+}
+
+struct Tail {
+    length: u64,
+    bytes: Vec<u8>,
+}
+
+impl Tail {
+    fn find_call(&self, session: &str, key: &str, window: SignedDuration) -> Option<Journalled> {
+        let needle = Journal::needle("key", key) + "\"";
+        let hits: Vec<_> = memchr::memmem::find_iter(&self.bytes, &needle).collect();
+        hits.into_iter().rev().find_map(|hit| {
+            let start = memchr::memrchr(b'\n', &self.bytes[..hit]).map_or(0, |end| end + 1);
+            let end = hit + memchr::memchr(b'\n', &self.bytes[hit..])?;
+            let Entry { id, time, event, .. } = parse(&self.bytes[start..end])?;
+            let Event::Call(call) = event else { return None };
+            let is_recent = Timestamp::now().duration_since(time).abs() <= window;
+            (is_recent && call.session == session).then_some(Journalled {
+                id,
+                call,
+                is_repeat: true,
+            })
+        })
+    }
+}
+
+fn parse(line: &[u8]) -> Option<Entry> {
+    serde_json::from_slice(line).ok().filter(|entry: &Entry| entry.v <= VERSION)
+}
