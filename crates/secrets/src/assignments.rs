@@ -74,7 +74,9 @@ fn is_code(text: &[u8], place: &Range<usize>, is_shell_style: bool) -> bool {
 fn header_value(text: &[u8], start: usize) -> Option<Range<usize>> {
     let start = start + Alphabet::of("\\\"'").leading(&text[start..], 2);
     let scheme = ["bearer ", "basic ", "token ", "bot ", "apikey "].iter().find(|scheme| {
-        text[start..].get(..scheme.len()).is_some_and(|it| it.eq_ignore_ascii_case(scheme.as_bytes()))
+        text[start..]
+            .get(..scheme.len())
+            .is_some_and(|it| it.eq_ignore_ascii_case(scheme.as_bytes()))
     });
     if let Some(scheme) = scheme {
         return value_at(text, start + scheme.len());
@@ -90,9 +92,7 @@ fn header_value(text: &[u8], start: usize) -> Option<Range<usize>> {
 pub fn value_at(text: &[u8], start: usize) -> Option<Range<usize>> {
     let rest = &text[start..text.len().min(start + LONGEST_VALUE)];
     let place = match rest {
-        [b'\\', b'"', inside @ ..] => {
-            start + 2..start + 2 + memchr::memmem::find(inside, b"\\\"")?
-        }
+        [b'\\', b'"', inside @ ..] => start + 2..start + 2 + memchr::memmem::find(inside, b"\\\"")?,
         [quote @ (b'"' | b'\''), inside @ ..] => {
             let is_escaped = |at: usize| *quote == b'"' && inside[..at].ends_with(b"\\");
             let end = memchr::memchr2_iter(*quote, b'\n', inside).find(|&at| !is_escaped(at));

@@ -126,7 +126,8 @@ fn option_value(
         Takes::Pair(options) => {
             let start = start(options)?;
             let colon = start + memchr::memchr(b':', &text[start..word.end])?;
-            let quoted = value_at(text, start).filter(|pair| pair.start > start && pair.end > colon);
+            let quoted =
+                value_at(text, start).filter(|pair| pair.start > start && pair.end > colon);
             let password = value_at(text, colon + 1)?;
             Some(colon + 1..quoted.map_or(password.end, |pair| pair.end))
         }

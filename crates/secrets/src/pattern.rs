@@ -39,7 +39,10 @@ impl Pattern {
     }
 
     pub(crate) fn places(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
-        self.regex_for(text).into_iter().flat_map(|regex| regex.find_iter(text)).map(|it| it.range())
+        self.regex_for(text)
+            .into_iter()
+            .flat_map(|regex| regex.find_iter(text))
+            .map(|it| it.range())
     }
 
     fn regex_for(&self, text: &str) -> Option<&Regex> {

@@ -35,7 +35,9 @@ pub fn is_credential_store(path: &Path) -> bool {
         || (is_named_for_secrets(name) && !extension.is_empty() && is_configuration(extension))
         || (is_configuration(extension)
             && !is_project_file(name)
-            && folders.iter().any(|it| matches!(it.trim_start_matches('.'), "secrets" | "credentials")))
+            && folders
+                .iter()
+                .any(|it| matches!(it.trim_start_matches('.'), "secrets" | "credentials")))
         || folders.windows(2).any(|pair| {
             matches!(
                 (pair[1].as_str(), pair[0].as_str()),
@@ -82,8 +84,22 @@ fn is_source(extension: &str) -> bool {
 fn is_configuration(extension: &str) -> bool {
     matches!(
         extension,
-        "" | "json" | "jsonc" | "yaml" | "yml" | "toml" | "ini" | "cfg" | "conf" | "config"
-            | "properties" | "xml" | "txt" | "csv" | "tfvars" | "plist" | "db"
+        "" | "json"
+            | "jsonc"
+            | "yaml"
+            | "yml"
+            | "toml"
+            | "ini"
+            | "cfg"
+            | "conf"
+            | "config"
+            | "properties"
+            | "xml"
+            | "txt"
+            | "csv"
+            | "tfvars"
+            | "plist"
+            | "db"
     )
 }
 
@@ -91,10 +107,28 @@ fn is_configuration(extension: &str) -> bool {
 fn is_project_file(name: &str) -> bool {
     matches!(
         name,
-        "cargo.toml" | "package.json" | "package-lock.json" | "tsconfig.json" | "pyproject.toml"
-            | "pom.xml" | "cmakelists.txt" | "requirements.txt" | "kustomization.yaml" | "makefile"
-            | "dockerfile" | "readme" | "readme.txt" | "license" | "build" | "owners" | "src"
-            | "tests" | ".gitignore" | ".gitkeep" | ".keep" | ".gitattributes"
+        "cargo.toml"
+            | "package.json"
+            | "package-lock.json"
+            | "tsconfig.json"
+            | "pyproject.toml"
+            | "pom.xml"
+            | "cmakelists.txt"
+            | "requirements.txt"
+            | "kustomization.yaml"
+            | "makefile"
+            | "dockerfile"
+            | "readme"
+            | "readme.txt"
+            | "license"
+            | "build"
+            | "owners"
+            | "src"
+            | "tests"
+            | ".gitignore"
+            | ".gitkeep"
+            | ".keep"
+            | ".gitattributes"
     )
 }
 
@@ -142,7 +176,10 @@ fn is_key_file(parent: &str, stem: &str, extension: &str) -> bool {
 
 /// Formats that hold keys in a form that no token rule can read.
 fn is_key_container(extension: &str) -> bool {
-    matches!(extension, "pfx" | "p12" | "pkcs12" | "jks" | "keystore" | "truststore" | "ppk" | "kdbx")
+    matches!(
+        extension,
+        "pfx" | "p12" | "pkcs12" | "jks" | "keystore" | "truststore" | "ppk" | "kdbx"
+    )
 }
 
 /// Whether a credential store really holds a secret: a token, or a real-looking value under a
@@ -168,12 +205,14 @@ pub fn holds_secret(path: &Path, content: &[u8]) -> bool {
         return true;
     }
     match name.as_str() {
-        ".pgpass" | ".htpasswd" => {
-            lines.any(|line| line.rsplit(|&byte| byte == b':').next().is_some_and(values::looks_real))
-        }
+        ".pgpass" | ".htpasswd" => lines
+            .any(|line| line.rsplit(|&byte| byte == b':').next().is_some_and(values::looks_real)),
         ".netrc" | "_netrc" | ".authinfo" => {
             let words = content.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
-            words.clone().zip(words.skip(1)).any(|(key, value)| key == b"password" && values::looks_real(value))
+            words
+                .clone()
+                .zip(words.skip(1))
+                .any(|(key, value)| key == b"password" && values::looks_real(value))
         }
         // A file that is one bare word, as `master.key` and mounted secrets are, is the secret.
         _ => match (lines.next(), lines.next()) {
