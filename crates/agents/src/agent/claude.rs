@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use toprope_gate::{Action, Call};
 
-use super::{Agent, Prompt, cwd_field};
+use super::{Agent, Prompt, cwd_field, first_set};
 use crate::event::Phase;
 use crate::fields::Fields;
 use crate::places::Places;
@@ -17,7 +17,7 @@ pub static AGENT: Agent = Agent {
     title: "Claude Code",
     programs: &["claude", "claude.exe"],
     package: Some("@anthropic-ai/claude-code"),
-    marks: &["CLAUDE_CODE_SESSION_ID", "CLAUDECODE"],
+    mark,
     session_variable: Some("CLAUDE_CODE_SESSION_ID"),
     places: Places {
         folder: ".claude",
@@ -66,6 +66,13 @@ const TOOLS: Tools = &[
         Tool::Inert,
     ),
 ];
+
+/// The editor extensions set `CLAUDECODE` in the person's own terminal too, beside their port.
+fn mark(variables: Variables) -> Option<&'static str> {
+    let in_editor = variables("CLAUDE_CODE_SSE_PORT").is_some();
+    first_set(variables, &["CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_CHILD_SESSION"])
+        .or_else(|| first_set(variables, &["CLAUDECODE"]).filter(|_| !in_editor))
+}
 
 fn calls(payload: &Fields, cwd: &Path) -> Result<Vec<Call>, EventError> {
     ToolUse::of(payload, cwd)?.calls(TOOLS, mcp_name)

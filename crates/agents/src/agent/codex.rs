@@ -1,6 +1,6 @@
 //! Codex. It runs a call that a hook answered with "ask", so it is never asked to prompt.
 
-use super::{Agent, claude, cwd_field};
+use super::{Agent, claude, cwd_field, first_set};
 use crate::event::Phase;
 use crate::places::Places;
 use crate::tool::{Tool, ToolUse, Tools};
@@ -10,7 +10,12 @@ pub static AGENT: Agent = Agent {
     title: "Codex",
     programs: &["codex"],
     package: Some("@openai/codex"),
-    marks: &["CODEX_SESSION_ID", "CODEX_THREAD_ID", "CODEX_TOOL_CALL_ID", "CODEX_SANDBOX"],
+    mark: |variables| {
+        first_set(
+            variables,
+            &["CODEX_SESSION_ID", "CODEX_THREAD_ID", "CODEX_TOOL_CALL_ID", "CODEX_SANDBOX"],
+        )
+    },
     session_variable: Some("CODEX_SESSION_ID"),
     places: Places {
         folder: ".codex",

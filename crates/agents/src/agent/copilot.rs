@@ -8,7 +8,7 @@ use std::path::Path;
 use serde_json::json;
 use toprope_gate::Action;
 
-use super::{Agent, claude, cwd_field};
+use super::{Agent, claude, cwd_field, first_set};
 use crate::EventError;
 use crate::event::Phase;
 use crate::fields::Fields;
@@ -20,7 +20,7 @@ pub static AGENT: Agent = Agent {
     title: "Copilot CLI",
     programs: &["copilot"],
     package: Some("@github/copilot"),
-    marks: &["COPILOT_AGENT_SESSION_ID", "COPILOT_CLI"],
+    mark: |variables| first_set(variables, &["COPILOT_AGENT_SESSION_ID", "COPILOT_CLI"]),
     session_variable: Some("COPILOT_AGENT_SESSION_ID"),
     places: Places {
         folder: ".copilot",

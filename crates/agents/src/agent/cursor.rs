@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 use toprope_gate::Call;
 
-use super::{Agent, cwd_field};
+use super::{Agent, cwd_field, first_set};
 use crate::EventError;
 use crate::event::Phase;
 use crate::fields::{Fields, Keys};
@@ -19,7 +19,7 @@ pub static AGENT: Agent = Agent {
     // Not the editor, `cursor`: a person's own terminal runs under that too.
     programs: &["cursor-agent"],
     package: None,
-    marks: &["CURSOR_CONVERSATION_ID", "CURSOR_AGENT"],
+    mark: |variables| first_set(variables, &["CURSOR_CONVERSATION_ID", "CURSOR_AGENT"]),
     session_variable: Some("CURSOR_CONVERSATION_ID"),
     places: Places {
         folder: ".cursor",

@@ -1,7 +1,7 @@
 //! Factory Droid, from its documented formats. No payload says whether a person is there, so it is
 //! never asked to prompt.
 
-use super::{Agent, claude, cwd_field};
+use super::{Agent, claude, cwd_field, first_set};
 use crate::event::Phase;
 use crate::fields::Keys;
 use crate::places::Places;
@@ -12,7 +12,7 @@ pub static AGENT: Agent = Agent {
     title: "Factory Droid",
     programs: &["droid"],
     package: None,
-    marks: &["FACTORY_PROJECT_DIR", "DROID_PROJECT_DIR"],
+    mark: |variables| first_set(variables, &["FACTORY_PROJECT_DIR", "DROID_PROJECT_DIR"]),
     session_variable: None,
     places: Places {
         folder: ".factory",

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::json;
 use toprope_gate::{Action, Call};
 
-use super::{Agent, cwd_field};
+use super::{Agent, cwd_field, first_set};
 use crate::EventError;
 use crate::event::Phase;
 use crate::fields::Fields;
@@ -18,7 +18,9 @@ pub static AGENT: Agent = Agent {
     title: "Gemini CLI",
     programs: &["gemini"],
     package: Some("@google/gemini-cli"),
-    marks: &["GEMINI_CLI", "GEMINI_CLI_IN_SHELL", "GEMINI_SESSION_ID"],
+    mark: |variables| {
+        first_set(variables, &["GEMINI_CLI", "GEMINI_CLI_IN_SHELL", "GEMINI_SESSION_ID"])
+    },
     session_variable: None,
     places: Places {
         folder: ".gemini",

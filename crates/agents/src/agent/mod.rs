@@ -44,8 +44,8 @@ pub struct Agent {
     pub programs: &'static [&'static str],
     /// The npm package that it runs from, if any.
     pub package: Option<&'static str>,
-    /// Variables that mark a process as started by it.
-    pub marks: &'static [&'static str],
+    /// The variable, if any, that marks a process as started by it.
+    pub mark: fn(Variables) -> Option<&'static str>,
     /// The variable that gives its shell commands the session's id.
     pub session_variable: Option<&'static str>,
     pub(crate) places: Places,
@@ -112,4 +112,8 @@ impl Agent {
 
 fn cwd_field(payload: &Fields) -> Result<PathBuf, EventError> {
     payload.directory(&["cwd"])
+}
+
+fn first_set(variables: Variables, names: &[&'static str]) -> Option<&'static str> {
+    names.iter().copied().find(|name| variables(name).is_some_and(|value| !value.is_empty()))
 }
