@@ -2,11 +2,15 @@
 
 #![allow(clippy::unwrap_used, clippy::disallowed_methods, reason = "this is test code")]
 
+mod agent;
+
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{fmt, fs};
+
+pub use agent::{AgentRun, REAL_AGENTS, Seen, Step, agent_program};
 
 /// A home directory that is removed when dropped. Relative paths start from it.
 pub struct Scratch {
