@@ -2,5 +2,7 @@
 
 pub mod caller;
 mod environment;
+pub mod policy;
 
 pub use environment::{Environment, NoHome};
+pub use policy::load_policy;
