@@ -21,6 +21,8 @@ enum Takes {
     Pair(&'static [&'static str]),
     /// After a setting's name, as in `npm config set _authToken X`.
     Setting,
+    /// After the word `password`, in a line for `.netrc`.
+    Netrc,
     /// As the first argument.
     Argument,
 }
@@ -32,8 +34,10 @@ fn convention(previous: &[u8], word: &[u8]) -> Option<Takes> {
         b"mysql" | b"mysqldump" | b"mysqladmin" | b"mysqlimport" | b"mysqlsh" | b"mariadb"
         | b"mariadb-dump" | b"7z" | b"7za" | b"rar" | b"unrar" => Takes::Attached("-p"),
         b"login" if previous == b"cargo" || previous == b"vault" => Takes::Argument,
-        b"sshpass" | b"login" | b"mongo" | b"mongosh" | b"mongodump" | b"mongorestore"
-        | b"cqlsh" | b"cypher-shell" => Takes::Value(&["-p"]),
+        b"login" => Takes::Value(&["-p"]),
+        b"machine" => Takes::Netrc,
+        b"sshpass" | b"mongo" | b"mongosh" | b"mongodump" | b"mongorestore" | b"cqlsh"
+        | b"cypher-shell" => Takes::Value(&["-p"]),
         b"redis-cli" | b"valkey-cli" => Takes::Value(&["-a", "--pass"]),
         b"sqlcmd" | b"bcp" | b"zip" | b"unzip" | b"mosquitto_pub" | b"mosquitto_sub" => {
             Takes::Value(&["-P"])
@@ -46,7 +50,10 @@ fn convention(previous: &[u8], word: &[u8]) -> Option<Takes> {
         b"curl" => Takes::Pair(&["-u", "-su", "-sSu", "--user", "-U", "--proxy-user"]),
         b"http" | b"https" | b"xh" => Takes::Pair(&["-a", "--auth"]),
         b"set" if previous == b"secret" => Takes::Value(&["-b", "--body", "--value"]),
-        b"set" | b"config" | b"setenv" | b"machine" => Takes::Setting,
+        b"set" if previous.starts_with(b"config") => Takes::Setting,
+        b"config" if previous == b"git" => Takes::Setting,
+        // What `sshpass` starts has a `-p` of its own.
+        b"ssh" | b"scp" | b"sftp" | b"rsync" => Takes::Value(&[]),
         _ => return None,
     })
 }
@@ -75,7 +82,11 @@ pub fn secret_arguments(text: &[u8]) -> Vec<Range<usize>> {
             }
             _ => {}
         }
-        takes = convention(last, this).or(takes.filter(|it| !matches!(it, Takes::Argument)));
+        takes = match takes {
+            Some(Takes::Netrc) if this == b"login" => takes,
+            Some(Takes::Argument) => convention(last, this),
+            _ => convention(last, this).or(takes),
+        };
         previous = word;
     }
     places
@@ -131,6 +142,7 @@ fn option_value(
             let password = value_at(text, colon + 1)?;
             Some(colon + 1..quoted.map_or(password.end, |pair| pair.end))
         }
+        Takes::Netrc => value_at(text, start(&["password"])?),
         Takes::Argument if !this.starts_with(b"-") => value_at(text, word.start),
         Takes::Argument | Takes::Setting => None,
     }

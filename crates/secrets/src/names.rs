@@ -3,6 +3,28 @@
 use crate::shape::BASE62;
 use crate::{scan, special, values};
 
+/// Words before `key` that make it a secret in a setting or an option, where most keys are not.
+#[rustfmt::skip]
+const SECRET_KEYS: &[&str] = &[
+    "api", "secret", "private", "access", "auth", "signing", "encryption", "master", "license",
+    "app", "account", "client", "deploy", "service", "role", "admin", "session", "subscription",
+    "openai", "anthropic", "stripe", "jwt", "hmac", "preshared",
+];
+
+/// Words before `KEY` that make it harmless in a variable, where most are a vendor's name.
+#[rustfmt::skip]
+const HARMLESS_KEYS: &[&str] = &[
+    "public", "pub", "publishable", "site", "cache", "sort", "primary", "foreign", "partition",
+    "hash", "range", "routing", "idempotency", "storage", "object", "s3", "config", "project",
+    "issue", "jira", "map", "row", "lock", "host", "gpg", "pgp", "hot", "prefix", "leader",
+];
+
+#[rustfmt::skip]
+const HARMLESS_TOKENS: &[&str] = &[
+    "max", "min", "next", "page", "eos", "bos", "pad", "unk", "sep", "mask", "per", "no",
+    "cancellation", "continuation", "starting",
+];
+
 /// Whether printing a variable would show a secret, judging by its name or by its value.
 /// `value` is empty when it is not known.
 pub fn is_secret_variable(name: &str, value: &str) -> bool {
@@ -32,50 +54,9 @@ pub fn is_secret_name(name: &[u8]) -> bool {
         | b"sshpass" | b"authorization" | b"cookie" | b"credential" => {
             !qualifier(&["no", "has", "is", "use", "ask", "with", "without", "require", "show"])
         }
-        b"token" => !qualifier(&[
-            "max",
-            "min",
-            "next",
-            "page",
-            "eos",
-            "bos",
-            "pad",
-            "unk",
-            "sep",
-            "mask",
-            "per",
-            "no",
-            "cancellation",
-            "continuation",
-            "starting",
-        ]),
-        b"key" => qualifier(&[
-            "api",
-            "secret",
-            "private",
-            "access",
-            "auth",
-            "signing",
-            "encryption",
-            "master",
-            "license",
-            "app",
-            "account",
-            "client",
-            "deploy",
-            "service",
-            "role",
-            "admin",
-            "session",
-            "subscription",
-            "openai",
-            "anthropic",
-            "stripe",
-            "ssh",
-            "jwt",
-            "hmac",
-            "preshared",
-        ]),
+        b"token" => !qualifier(HARMLESS_TOKENS),
+        b"key" if is_variable_style(name) => !rest.is_empty() && !qualifier(HARMLESS_KEYS),
+        b"key" => qualifier(SECRET_KEYS),
         b"credentials" => {
             !rest.is_empty() && !qualifier(&["application", "allow", "with", "persist"])
         }
@@ -89,6 +70,10 @@ pub fn is_secret_name(name: &[u8]) -> bool {
         [b'0'..=b'9', ..] | [b'v', b'0'..=b'9'] => is_secret_name(rest),
         _ => word.ends_with(b"password"),
     }
+}
+
+fn is_variable_style(name: &[u8]) -> bool {
+    !name.iter().any(u8::is_ascii_lowercase)
 }
 
 /// Splits the last word off a name in snake, kebab or camel case.

@@ -2,19 +2,19 @@
 
 use std::path::{Component, Path};
 
-use crate::{assignments, command_line, scan, values};
+use crate::{assignments, command_line, names, scan, values};
 
 /// Whether a file is a credential store, by its name alone and ignoring case.
 ///
 /// Folder names count, so pass a path relative to its worktree where it has one: a checkout under
 /// a folder named `secrets` is ordinary. Templates, public halves and source code are not stores.
 pub fn is_credential_store(path: &Path) -> bool {
-    let mut names = path.components().rev().filter_map(|component| match component {
+    let mut components = path.components().rev().filter_map(|component| match component {
         Component::Normal(name) => Some(name.to_string_lossy().to_ascii_lowercase()),
         _ => None,
     });
-    let Some(name) = names.next() else { return false };
-    let folders: Vec<String> = names.collect();
+    let Some(name) = components.next() else { return false };
+    let folders: Vec<String> = components.collect();
     let parent = folders.first().map_or("", String::as_str);
 
     let name = without_backup_suffix(&name);
@@ -28,16 +28,25 @@ pub fn is_credential_store(path: &Path) -> bool {
     let is_named_for_secrets = |name: &str| {
         matches!(name.trim_start_matches('.').split('.').next(), Some("secrets" | "credentials"))
     };
+    let is_secret_configuration = || {
+        is_configuration(extension)
+            && !is_project_file(name)
+            && (is_named_for_secrets(name) || folders.iter().any(|it| is_named_for_secrets(it)))
+    };
+    // A mounted secret has no extension, but neither has a folder of source code.
+    let is_mounted_secret = || {
+        extension.is_empty()
+            && is_named_for_secrets(parent)
+            && (names::is_secret_name(name.as_bytes())
+                || parent.starts_with('.')
+                || path.starts_with("/run/secrets"))
+    };
     is_known_file(parent, name)
         || is_key_file(parent, stem, extension)
         || name.starts_with(".env.")
         || extension == "env"
-        || (is_named_for_secrets(name) && !extension.is_empty() && is_configuration(extension))
-        || (is_configuration(extension)
-            && !is_project_file(name)
-            && folders
-                .iter()
-                .any(|it| matches!(it.trim_start_matches('.'), "secrets" | "credentials")))
+        || is_secret_configuration()
+        || is_mounted_secret()
         || folders.windows(2).any(|pair| {
             matches!(
                 (pair[1].as_str(), pair[0].as_str()),
@@ -80,55 +89,22 @@ fn is_source(extension: &str) -> bool {
     matches!(extension, "js" | "mjs" | "cjs" | "ts" | "py" | "rb" | "go" | "rs" | "md" | "html")
 }
 
-/// A file with no extension counts: mounted secrets are named for what they hold.
+#[rustfmt::skip]
 fn is_configuration(extension: &str) -> bool {
     matches!(
         extension,
-        "" | "json"
-            | "jsonc"
-            | "yaml"
-            | "yml"
-            | "toml"
-            | "ini"
-            | "cfg"
-            | "conf"
-            | "config"
-            | "properties"
-            | "xml"
-            | "txt"
-            | "csv"
-            | "tfvars"
-            | "plist"
-            | "db"
+        "json" | "jsonc" | "yaml" | "yml" | "toml" | "ini" | "cfg" | "conf" | "config"
+        | "properties" | "xml" | "txt" | "csv" | "tfvars" | "plist" | "db"
     )
 }
 
-/// What a source folder named `secrets` holds besides code, and the folder itself.
+/// What a source folder named `secrets` holds besides code.
+#[rustfmt::skip]
 fn is_project_file(name: &str) -> bool {
     matches!(
         name,
-        "cargo.toml"
-            | "package.json"
-            | "package-lock.json"
-            | "tsconfig.json"
-            | "pyproject.toml"
-            | "pom.xml"
-            | "cmakelists.txt"
-            | "requirements.txt"
-            | "kustomization.yaml"
-            | "makefile"
-            | "dockerfile"
-            | "readme"
-            | "readme.txt"
-            | "license"
-            | "build"
-            | "owners"
-            | "src"
-            | "tests"
-            | ".gitignore"
-            | ".gitkeep"
-            | ".keep"
-            | ".gitattributes"
+        "cargo.toml" | "package.json" | "package-lock.json" | "tsconfig.json" | "pyproject.toml"
+        | "pom.xml" | "cmakelists.txt" | "requirements.txt" | "kustomization.yaml" | "readme.txt"
     )
 }
 
@@ -199,9 +175,13 @@ pub fn holds_secret(path: &Path, content: &[u8]) -> bool {
     }
     let mut places = assignments::secret_values(content);
     places.extend(command_line::secret_arguments(content));
-    if places.into_iter().any(|place| values::looks_real(&content[place]))
-        || !scan::find(content).is_empty()
-    {
+    // A comment may hold prose, as in `# token: obtain one from the admin`.
+    let is_secret = |place: std::ops::Range<usize>| {
+        let line = content[..place.start].rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+        let is_comment = matches!(line.trim_ascii_start(), [b'#' | b';', ..]);
+        (if is_comment { values::looks_generated } else { values::looks_real })(&content[place])
+    };
+    if places.into_iter().any(is_secret) || !scan::find(content).is_empty() {
         return true;
     }
     match name.as_str() {

@@ -37,7 +37,8 @@ impl Fault {
         let report = annotate_snippets::Group::with_level(Level::ERROR)
             .element(source)
             .elements(self.help.map(|help| Level::HELP.message(help)));
-        let snippet = Renderer::plain().render(&[report]);
+        // The agent reads this, and a key may have been pasted where its variable's name belongs.
+        let snippet = toprope_secrets::redact(&Renderer::plain().render(&[report])).into_owned();
         PolicyError { path: path.to_owned(), line, message: self.message, snippet }
     }
 }

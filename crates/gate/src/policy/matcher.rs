@@ -72,8 +72,8 @@ impl Matcher {
 
     pub fn matches(&self, subject: Subject, reading: Reading) -> bool {
         self.selector.matches(subject, reading)
-            && self.regex.as_ref().is_none_or(|regex| regex.is_match(&text_of(subject)))
-            && !self.unless.as_ref().is_some_and(|regex| regex.is_match(&text_of(subject)))
+            && self.regex.as_ref().is_none_or(|regex| occurs_in(regex, subject))
+            && !self.unless.as_ref().is_some_and(|regex| occurs_in(regex, subject))
     }
 }
 
@@ -108,6 +108,17 @@ impl fmt::Display for Matcher {
         }
         Ok(())
     }
+}
+
+/// A path in a worktree is tried with and without a leading slash, so that both `^docs/` and
+/// `/docs/` find a folder at its root.
+fn occurs_in(pattern: &Pattern, subject: Subject) -> bool {
+    let text = text_of(subject);
+    let is_relative = matches!(
+        subject,
+        Subject::Read { relative: Some(_), .. } | Subject::Write { relative: Some(_), .. }
+    );
+    pattern.is_match(&text) || (is_relative && pattern.is_match(&format!("/{text}")))
 }
 
 /// The text that `regex` and `unless` search.
