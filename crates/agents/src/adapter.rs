@@ -1,18 +1,21 @@
 //! External adapters. A program `toprope-agent-NAME` on `PATH` adds the agent `NAME` by translating
 //! its formats to and from Claude Code's. `docs/agents.md` describes the protocol.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::json;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use crate::agent::claude;
 use crate::event::Phase;
 use crate::fields::Fields;
+use crate::program::search_path;
+use crate::settings::{HookFile, Site};
 use crate::{Event, EventError, Kind, Reply, Variables, find_program, subprocess};
 
 const PREFIX: &str = "toprope-agent-";
@@ -30,6 +33,20 @@ pub enum AdapterError {
     NotFound(String),
     #[error("`{PREFIX}{name} {subcommand}` failed: {cause}")]
     Failed { name: String, subcommand: &'static str, cause: String },
+}
+
+#[derive(Deserialize)]
+struct Info {
+    protocol: u32,
+    install: Install,
+}
+
+#[derive(Deserialize)]
+struct Install {
+    user_file: PathBuf,
+    repo_file: Option<PathBuf>,
+    version_key: Option<String>,
+    entries: BTreeMap<String, Vec<Value>>,
 }
 
 #[derive(Deserialize)]
@@ -70,6 +87,47 @@ impl Adapter {
         let program = is_plain.then(|| find_program(&format!("{PREFIX}{name}"), variables));
         let program = program.flatten().ok_or_else(|| AdapterError::NotFound(name.into()))?;
         Ok(Self { name: name.into(), program })
+    }
+
+    /// The names of the adapters on `PATH`.
+    pub fn names(variables: Variables) -> Vec<String> {
+        let directories = search_path(variables).into_iter().flat_map(std::fs::read_dir);
+        let files =
+            directories.flatten().flatten().flat_map(|entry| entry.file_name().into_string());
+        let mut names: Vec<_> =
+            files.filter_map(|file| Some(file.strip_prefix(PREFIX)?.into())).collect();
+        names.retain(|name: &String| Self::find(name, variables).is_ok());
+        names.sort();
+        names.dedup();
+        names
+    }
+
+    /// Asks the adapter where its agent keeps hooks, and what they look like.
+    pub fn hook_file(&self, site: Site) -> Result<HookFile, AdapterError> {
+        let Info { protocol, mut install } = self.call("info", Vec::new())?;
+        if protocol != 1 {
+            return Err(self.failed("info", format!("it speaks protocol {protocol}, not 1")));
+        }
+        let path = match site.project {
+            Some(root) => root.join(install.repo_file.unwrap_or(install.user_file)),
+            None => {
+                site.home.join(install.user_file.strip_prefix("~").unwrap_or(&install.user_file))
+            }
+        };
+        install
+            .entries
+            .values_mut()
+            .flatten()
+            .for_each(|entry| fill_in(entry, site.program.word()));
+        Ok(HookFile {
+            agent: self.name.clone(),
+            title: self.name.clone(),
+            path,
+            earlier_paths: Vec::new(),
+            wrapped: true,
+            version_key: install.version_key,
+            entries: install.entries.into_iter().collect(),
+        })
     }
 
     /// `payload` must be a JSON object.
@@ -121,7 +179,7 @@ impl Adapter {
         subcommand: &'static str,
         input: Vec<u8>,
     ) -> Result<T, AdapterError> {
-        let failed = |cause| AdapterError::Failed { name: self.name.clone(), subcommand, cause };
+        let failed = |cause| self.failed(subcommand, cause);
         let output =
             subprocess::run(Command::new(&self.program).arg(subcommand), input, TIME_LIMIT)
                 .map_err(|error| failed(error.to_string()))?;
@@ -132,6 +190,26 @@ impl Adapter {
         }
         serde_json::from_slice(&output.stdout)
             .map_err(|error| failed(format!("its answer is not the JSON expected: {error}")))
+    }
+
+    fn failed(&self, subcommand: &'static str, cause: String) -> AdapterError {
+        AdapterError::Failed { name: self.name.clone(), subcommand, cause }
+    }
+}
+
+/// Puts the hook program in place of its placeholder. An adapter written for gitvow has another
+/// placeholder, and `hook --agent` before the agent's name.
+fn fill_in(value: &mut Value, program: &str) {
+    match value {
+        Value::String(text) => {
+            *text = text
+                .replace("__GITVOW__", "__TOPROPE__")
+                .replace("__TOPROPE__ hook --agent ", "__TOPROPE__ ")
+                .replace("__TOPROPE__", program);
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| fill_in(item, program)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| fill_in(field, program)),
+        _ => {}
     }
 }
 

@@ -22,6 +22,7 @@ mod fields;
 mod hook;
 pub mod places;
 mod program;
+pub mod settings;
 pub mod subprocess;
 mod tool;
 

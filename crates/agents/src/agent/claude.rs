@@ -9,6 +9,7 @@ use super::{Agent, Prompt, cwd_field, first_set};
 use crate::event::Phase;
 use crate::fields::Fields;
 use crate::places::Places;
+use crate::settings::{Entry, Extension, Layout, Problem, Surroundings};
 use crate::tool::{Tool, ToolUse, Tools, split_mcp};
 use crate::{EventError, Variables};
 
@@ -26,6 +27,16 @@ pub static AGENT: Agent = Agent {
         other_settings: &[".claude.json", "/etc/claude-code"],
         project_settings: &[".claude/settings.json", ".claude/settings.local.json"],
         notes: &["plans", "projects/*/memory", "agent-memory"],
+    },
+    layout: Layout {
+        user_file: "settings.json",
+        project_file: ".claude/settings.json",
+        overriding_file: None,
+        version_key: None,
+        entry,
+        accepts: &[Extension::ByteOrderMark],
+        problems,
+        shell_tool: "Bash",
     },
     events: &[
         ("SessionStart", Phase::SessionStart),
@@ -130,4 +141,16 @@ fn decision(decision: &str, reason: &str) -> Value {
         "permissionDecision": decision,
         "permissionDecisionReason": reason,
     }})
+}
+
+pub(super) fn entry(entry: Entry) -> Value {
+    json!({"hooks": [{"type": "command", "command": entry.command, "timeout": entry.timeout.as_secs()}]})
+}
+
+fn problems(found: &Surroundings) -> Vec<Problem> {
+    let managed = ["/etc/claude-code/managed-settings.json".into()];
+    let own =
+        found.files(&[".claude/settings.local.json", ".claude/settings.json"], &["settings.json"]);
+    let disabled = Problem::switch(&[&managed, &own[..]].concat(), "disableAllHooks", true);
+    disabled.into_iter().chain(Problem::switch(&managed, "allowManagedHooksOnly", true)).collect()
 }

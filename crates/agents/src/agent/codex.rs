@@ -3,6 +3,7 @@
 use super::{Agent, claude, cwd_field, first_set};
 use crate::event::Phase;
 use crate::places::Places;
+use crate::settings::Layout;
 use crate::tool::{Tool, ToolUse, Tools};
 
 pub static AGENT: Agent = Agent {
@@ -24,6 +25,16 @@ pub static AGENT: Agent = Agent {
         other_settings: &["/etc/codex"],
         project_settings: &[".codex/hooks.json", ".codex/config.toml"],
         notes: &["memories", "plans"],
+    },
+    layout: Layout {
+        user_file: "hooks.json",
+        project_file: ".codex/hooks.json",
+        overriding_file: None,
+        version_key: None,
+        entry: claude::entry,
+        accepts: &[],
+        problems: super::codex_trust::problems,
+        shell_tool: "Bash",
     },
     events: &[
         ("SessionStart", Phase::SessionStart),

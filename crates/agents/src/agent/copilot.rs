@@ -5,7 +5,7 @@
 
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use toprope_gate::Action;
 
 use super::{Agent, claude, cwd_field, first_set};
@@ -13,6 +13,7 @@ use crate::EventError;
 use crate::event::Phase;
 use crate::fields::Fields;
 use crate::places::Places;
+use crate::settings::{Layout, Problem, Surroundings, read_json};
 use crate::tool::{Tool, ToolUse, Tools};
 
 pub static AGENT: Agent = Agent {
@@ -33,6 +34,16 @@ pub static AGENT: Agent = Agent {
             ".github/copilot/settings.local.json",
         ],
         notes: &["session-state/*/plan.md", "session-state/*/files"],
+    },
+    layout: Layout {
+        user_file: "hooks/toprope.json",
+        project_file: ".github/hooks/toprope.json",
+        overriding_file: None,
+        version_key: Some("version"),
+        entry: |entry| json!({"type": "command", "bash": entry.command, "timeoutSec": entry.timeout.as_secs()}),
+        accepts: &[],
+        problems,
+        shell_tool: "bash",
     },
     events: &[
         ("sessionStart", Phase::SessionStart),
@@ -82,4 +93,26 @@ fn mcp_name(name: &str) -> Option<(String, String)> {
 /// Keystrokes for a running command, which may well be a shell.
 fn type_into_shell(input: &Fields, _: &Path) -> Result<Vec<Action>, EventError> {
     Ok(vec![Action::Shell { command: input.text(&["input"])?.replace("{enter}", "\n") }])
+}
+
+fn problems(found: &Surroundings) -> Vec<Problem> {
+    let in_project = [
+        ".github/copilot/settings.local.json",
+        ".github/copilot/settings.json",
+        ".claude/settings.local.json",
+        ".claude/settings.json",
+    ];
+    let switches = [vec![found.file.into()], found.files(&in_project, &["settings.json"])];
+    let disabled =
+        switches.iter().filter_map(|files| Problem::switch(files, "disableAllHooks", true));
+    let config = read_json(&found.folder.join("config.json"));
+    let mut trusted =
+        config["trustedFolders"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let untrusted =
+        found.owner.filter(|project| !trusted.any(|folder| project.starts_with(folder)));
+    let untrusted = untrusted.map(|_| Problem {
+        cause: "Copilot CLI has not yet trusted this folder, and skips its hooks".into(),
+        fix: "start `copilot` here and have it remember the folder as trusted".into(),
+    });
+    disabled.chain(untrusted).collect()
 }

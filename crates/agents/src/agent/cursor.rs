@@ -11,6 +11,7 @@ use crate::EventError;
 use crate::event::Phase;
 use crate::fields::{Fields, Keys};
 use crate::places::Places;
+use crate::settings::{Extension, Layout};
 use crate::tool::{Tool, ToolUse, Tools};
 
 pub static AGENT: Agent = Agent {
@@ -28,6 +29,16 @@ pub static AGENT: Agent = Agent {
         other_settings: &["/etc/cursor"],
         project_settings: &[".cursor/hooks.json"],
         notes: &["plans"],
+    },
+    layout: Layout {
+        user_file: "hooks.json",
+        project_file: ".cursor/hooks.json",
+        overriding_file: None,
+        version_key: Some("version"),
+        entry: |entry| json!({"command": entry.command, "timeout": entry.timeout.as_secs(), "failClosed": entry.stops_calls}),
+        accepts: &[Extension::Comments],
+        problems: |_| Vec::new(),
+        shell_tool: "Shell",
     },
     events: &[
         ("sessionStart", Phase::SessionStart),

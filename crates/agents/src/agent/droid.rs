@@ -5,6 +5,7 @@ use super::{Agent, claude, cwd_field, first_set};
 use crate::event::Phase;
 use crate::fields::Keys;
 use crate::places::Places;
+use crate::settings::{Extension, Layout, Problem, Surroundings};
 use crate::tool::{Tool, ToolUse, Tools};
 
 pub static AGENT: Agent = Agent {
@@ -25,6 +26,16 @@ pub static AGENT: Agent = Agent {
             ".factory/settings.local.json",
         ],
         notes: &["specs"],
+    },
+    layout: Layout {
+        user_file: "settings.json",
+        project_file: ".factory/settings.json",
+        overriding_file: Some("hooks.json"),
+        version_key: None,
+        entry: claude::entry,
+        accepts: &[Extension::Comments],
+        problems,
+        shell_tool: "Execute",
     },
     events: &[
         ("SessionStart", Phase::SessionStart),
@@ -60,4 +71,9 @@ const TOOLS: Tools = &[
 fn mcp_name(name: &str) -> Option<(String, String)> {
     claude::mcp_name(name)
         .or_else(|| name.split_once("___").map(|(server, tool)| (server.into(), tool.into())))
+}
+
+fn problems(found: &Surroundings) -> Vec<Problem> {
+    let files = found.files(&[".factory/settings.json"], &["settings.json"]);
+    Problem::switch(&files, "hooksDisabled", true).into_iter().collect()
 }

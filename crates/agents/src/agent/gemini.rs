@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use toprope_gate::{Action, Call};
 
 use super::{Agent, cwd_field, first_set};
@@ -11,6 +11,7 @@ use crate::EventError;
 use crate::event::Phase;
 use crate::fields::Fields;
 use crate::places::Places;
+use crate::settings::{Entry, Extension, Layout, Problem, Surroundings, read_json};
 use crate::tool::{Tool, ToolUse, Tools, split_mcp};
 
 pub static AGENT: Agent = Agent {
@@ -29,6 +30,16 @@ pub static AGENT: Agent = Agent {
         other_settings: &["/etc/gemini-cli"],
         project_settings: &[".gemini/settings.json"],
         notes: &["tmp/*/*/plans", "tmp/*/memory", "GEMINI.md"],
+    },
+    layout: Layout {
+        user_file: "settings.json",
+        project_file: ".gemini/settings.json",
+        overriding_file: None,
+        version_key: None,
+        entry,
+        accepts: &[Extension::Comments],
+        problems,
+        shell_tool: "run_shell_command",
     },
     events: &[
         ("SessionStart", Phase::SessionStart),
@@ -86,4 +97,24 @@ fn web_fetch(input: &Fields, _: &Path) -> Result<Vec<Action>, EventError> {
     let addresses = text.split_whitespace().filter(|word| word.contains("://"));
     let fetches: Vec<_> = addresses.map(|url| Action::Fetch { url: url.into() }).collect();
     Ok(if fetches.is_empty() { vec![Action::Inert] } else { fetches })
+}
+
+/// The name under which Gemini lists the hooks, and lets its user disable them.
+const HOOK_NAME: &str = "toprope";
+
+fn entry(entry: Entry) -> Value {
+    let (command, timeout) = (entry.command, entry.timeout.as_millis());
+    json!({"hooks": [{"name": HOOK_NAME, "type": "command", "command": command, "timeout": timeout}]})
+}
+
+fn problems(found: &Surroundings) -> Vec<Problem> {
+    let files = found.files(&[".gemini/settings.json"], &["settings.json"]);
+    let disabling = files.iter().filter(|file| {
+        let settings = read_json(file);
+        settings["hooksConfig"]["disabled"]
+            .as_array()
+            .is_some_and(|names| names.contains(&HOOK_NAME.into()))
+    });
+    let disabled = disabling.map(|file| Problem::switched_off(file, "hooksConfig.disabled"));
+    disabled.chain(Problem::switch(&files, "hooksConfig.enabled", false)).collect()
 }

@@ -8,10 +8,12 @@ use toprope_gate::Call;
 use crate::event::Phase;
 use crate::fields::{Fields, Keys};
 use crate::places::Places;
+use crate::settings::Layout;
 use crate::{Event, EventError, Variables};
 
 pub(crate) mod claude;
 mod codex;
+mod codex_trust;
 mod copilot;
 mod cursor;
 mod droid;
@@ -49,6 +51,7 @@ pub struct Agent {
     /// The variable that gives its shell commands the session's id.
     pub session_variable: Option<&'static str>,
     pub(crate) places: Places,
+    pub(crate) layout: Layout,
     /// The events that are installed.
     pub(crate) events: &'static [(&'static str, Phase)],
     /// Events that are understood, and not needed beside those.
