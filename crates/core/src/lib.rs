@@ -3,6 +3,8 @@
 pub mod caller;
 mod environment;
 pub mod policy;
+pub mod setup;
+pub mod status;
 
 pub use environment::{Environment, NoHome};
 pub use policy::load_policy;

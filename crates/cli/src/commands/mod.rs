@@ -1,5 +1,9 @@
 //! The command line: one module per subcommand.
 
+mod install;
+mod status;
+mod uninstall;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -18,7 +22,11 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Install(install::Args),
+    Uninstall(uninstall::Args),
+    Status(status::Args),
+}
 
 /// Where a command runs.
 pub struct Context {
@@ -34,5 +42,9 @@ fn run(command: Command) -> CommandResult {
     let context =
         &Context { environment: Environment::of_process()?, cwd: std::env::current_dir()? };
     let ui = &mut Ui::new();
-    match command {}
+    match command {
+        Command::Install(args) => install::run(ui, context, args),
+        Command::Uninstall(args) => uninstall::run(ui, context, args),
+        Command::Status(args) => status::run(ui, context, args),
+    }
 }

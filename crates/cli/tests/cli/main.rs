@@ -2,4 +2,5 @@
 
 #![allow(clippy::unwrap_used, reason = "this is test code")]
 
+mod install;
 mod programs;
