@@ -8,9 +8,7 @@ use sha2::{Digest, Sha256};
 use crate::settings::{Installed, Problem, Surroundings};
 
 pub(super) fn problems(found: &Surroundings) -> Vec<Problem> {
-    let config_file = found.folder.join("config.toml");
-    let text = std::fs::read_to_string(&config_file).unwrap_or_default();
-    let config: Value = toml::from_str(&text).unwrap_or_default();
+    let config = read_toml(&found.folder.join("config.toml"));
     let mut problems = Vec::new();
 
     let keys = found.settings.as_object().into_iter().flat_map(|top| top.keys());
@@ -23,8 +21,10 @@ pub(super) fn problems(found: &Surroundings) -> Vec<Problem> {
             fix: "remove that key".into(),
         },
     ));
-    if config["features"]["hooks"] == false {
-        problems.push(Problem::switched_off(&config_file, "features.hooks"));
+    for file in found.files(&[".codex/config.toml"], &["config.toml"]) {
+        let features = read_toml(&file)["features"].clone();
+        let off = ["hooks", "codex_hooks"].into_iter().filter(|name| features[name] == false);
+        problems.extend(off.map(|name| Problem::switched_off(&file, &format!("features.{name}"))));
     }
     if let Some(project) = found.owner
         && config["projects"][&*project.to_string_lossy()]["trust_level"] != "trusted"
@@ -50,6 +50,11 @@ pub(super) fn problems(found: &Surroundings) -> Vec<Problem> {
         });
     }
     problems
+}
+
+fn read_toml(path: &Path) -> Value {
+    let text = path.is_file().then(|| std::fs::read_to_string(path).ok()).flatten();
+    toml::from_str(&text.unwrap_or_default()).unwrap_or_default()
 }
 
 fn key(file: &Path, installed: &Installed) -> String {

@@ -102,7 +102,7 @@ fn problems(found: &Surroundings) -> Vec<Problem> {
         ".claude/settings.local.json",
         ".claude/settings.json",
     ];
-    let switches = [vec![found.file.into()], found.files(&in_project, &["settings.json"])];
+    let switches = [vec![found.file.into()], found.files(&in_project, &[])];
     let disabled =
         switches.iter().filter_map(|files| Problem::switch(files, "disableAllHooks", true));
     let config = read_json(&found.folder.join("config.json"));
