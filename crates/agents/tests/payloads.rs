@@ -153,6 +153,20 @@ fn a_cursor_call_is_the_same_by_three_routes() {
 }
 
 #[test]
+fn the_rest_of_an_event_comes_from_the_payload_and_the_variables() {
+    let variables = |name: &str| Some(format!("/{name}"));
+    let payload = br#"{"session_id": "s", "cwd": "/p", "model": "m", "transcript_path": "/t", "tool_use_id": "1"}"#;
+    let claude = Hook::new("claude", "SessionStart", &variables).read(payload).unwrap();
+    assert_eq!((claude.model, claude.call_id), (Some("m".into()), Some("1".into())));
+    assert_eq!(
+        (claude.transcript, claude.project),
+        (Some("/t".into()), Some("/CLAUDE_PROJECT_DIR".into()))
+    );
+    let copilot = Hook::new("copilot", "sessionStart", &variables).read(payload).unwrap();
+    assert_eq!(copilot.transcript, Some("/COPILOT_HOME/session-state/s/events.jsonl".into()));
+}
+
+#[test]
 fn bad_payloads_name_the_cause() {
     let mut report = String::new();
     for payload in [

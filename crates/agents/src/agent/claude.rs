@@ -49,6 +49,7 @@ pub static AGENT: Agent = Agent {
     session_keys: &["session_id"],
     parent_session_keys: &[],
     project_variable: Some("CLAUDE_PROJECT_DIR"),
+    transcript: None,
     cwd: cwd_field,
     calls,
     in_claude_hooks: None,

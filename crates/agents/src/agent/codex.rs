@@ -46,6 +46,7 @@ pub static AGENT: Agent = Agent {
     session_keys: &["session_id"],
     parent_session_keys: &[],
     project_variable: None,
+    transcript: None,
     cwd: cwd_field,
     calls: |payload, cwd| ToolUse::of(payload, cwd)?.calls(TOOLS, claude::mcp_name),
     in_claude_hooks: None,

@@ -56,6 +56,7 @@ pub static AGENT: Agent = Agent {
     session_keys: &["sessionId", "session_id"],
     parent_session_keys: &["parentAgentId", "parent_agent_id"],
     project_variable: Some("COPILOT_PROJECT_DIR"),
+    transcript: Some(|session| format!("session-state/{session}/events.jsonl")),
     cwd: cwd_field,
     calls: |payload, cwd| ToolUse::of(payload, cwd)?.calls(TOOLS, mcp_name),
     in_claude_hooks: Some(|payload| {

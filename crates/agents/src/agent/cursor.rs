@@ -58,6 +58,7 @@ pub static AGENT: Agent = Agent {
     session_keys: &["conversation_id", "session_id"],
     parent_session_keys: &[],
     project_variable: Some("CURSOR_PROJECT_DIR"),
+    transcript: None,
     cwd,
     calls,
     in_claude_hooks: Some(|payload| payload.has(&["cursor_version", "conversation_id"])),

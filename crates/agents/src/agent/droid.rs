@@ -47,6 +47,7 @@ pub static AGENT: Agent = Agent {
     session_keys: &["session_id", "sessionId"],
     parent_session_keys: &[],
     project_variable: Some("FACTORY_PROJECT_DIR"),
+    transcript: None,
     cwd: cwd_field,
     calls: |payload, cwd| ToolUse::of(payload, cwd)?.calls(TOOLS, mcp_name),
     in_claude_hooks: None,

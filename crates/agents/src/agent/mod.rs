@@ -60,6 +60,8 @@ pub struct Agent {
     /// Where the session is in a subagent's payloads, if not in the usual place.
     pub(crate) parent_session_keys: Keys,
     pub(crate) project_variable: Option<&'static str>,
+    /// A session's transcript in the agent's folder, if payloads do not name it.
+    pub(crate) transcript: Option<fn(&str) -> String>,
     pub(crate) cwd: fn(&Fields) -> Result<PathBuf, EventError>,
     pub(crate) calls: fn(&Fields, &Path) -> Result<Vec<Call>, EventError>,
     /// For an agent that also runs Claude Code's hooks: whether a payload there is its own.
@@ -99,12 +101,18 @@ impl Agent {
         let cwd = (self.cwd)(payload)?;
         let project = self.project_variable.and_then(variables).map(PathBuf::from);
         let parent = payload.hint(self.parent_session_keys);
+        let session = parent.map_or_else(|| payload.name(self.session_keys), Ok)?;
+        let transcript = match self.transcript {
+            Some(name) => variables("HOME")
+                .map(|home| self.folder(home.as_ref(), variables).join(name(&session))),
+            None => payload.hint(&["transcript_path"]).map(PathBuf::from),
+        };
         Ok(Event {
             agent: self.name.into(),
-            session: parent.map_or_else(|| payload.name(self.session_keys), Ok)?,
+            session,
             call_id: payload.hint(&["tool_use_id"]),
             model: payload.hint(&["model"]),
-            transcript: payload.hint(&["transcript_path", "transcriptPath"]).map(PathBuf::from),
+            transcript,
             project: project.filter(|path| path.is_absolute()),
             can_prompt: self.prompt.is_some_and(|it| (it.reaches_a_person)(payload, variables)),
             kind: phase.kind(|| (self.calls)(payload, &cwd))?,
