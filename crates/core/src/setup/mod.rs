@@ -35,6 +35,8 @@ pub enum SetupError {
     Write(#[from] WriteError),
 }
 
+type Lookup<'a> = Box<dyn Fn(&str) -> Option<String> + 'a>;
+
 /// One level of settings: the user's own, or a repository's.
 pub struct Setup<'a> {
     environment: &'a Environment,
@@ -42,7 +44,7 @@ pub struct Setup<'a> {
     /// The file that user-level hooks run.
     hook_path: PathBuf,
     program: HookProgram,
-    variables: Box<dyn Fn(&str) -> Option<String> + 'a>,
+    variables: Lookup<'a>,
 }
 
 impl<'a> Setup<'a> {
