@@ -10,6 +10,8 @@ mod layer;
 mod layering;
 mod matcher;
 mod raw;
+#[cfg(test)]
+mod tests;
 mod validate;
 
 use std::borrow::Cow;
