@@ -2,6 +2,7 @@
 
 mod cache;
 mod file;
+pub mod import;
 mod trust;
 
 use std::io;

@@ -10,6 +10,7 @@ mod layer;
 mod layering;
 mod matcher;
 mod raw;
+mod summary;
 #[cfg(test)]
 mod tests;
 mod validate;
