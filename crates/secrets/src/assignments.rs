@@ -7,7 +7,10 @@ use crate::shape::{Alphabet, BASE64_URL, MORE};
 use crate::{special, values};
 
 const BLANKS: Alphabet = Alphabet::of(" \t");
-const LONGEST_VALUE: usize = 8192;
+const LONGEST_HEADER: usize = 8192;
+
+/// A longer word is masked whatever it looks like, so that no part of it is read twice.
+const LONGEST_CODE: usize = 256;
 
 /// The places of the values that are given to secret names, and of passwords in URLs.
 pub fn secret_values(text: &[u8]) -> Vec<Range<usize>> {
@@ -56,7 +59,8 @@ fn assigned(text: &[u8], sign: usize) -> Option<Range<usize>> {
         return None;
     }
     let place = value_at(text, start)?;
-    (is_quoted || !is_code(text, &place, is_shell_style)).then_some(place)
+    (is_quoted || place.len() > LONGEST_CODE || !is_code(text, &place, is_shell_style))
+        .then_some(place)
 }
 
 /// Whether an unquoted value is an expression or a type, as in `token = lexer.next();`.
@@ -81,7 +85,7 @@ fn header_value(text: &[u8], start: usize) -> Option<Range<usize>> {
     if let Some(scheme) = scheme {
         return value_at(text, start + scheme.len());
     }
-    let rest = text[start..].iter().take(LONGEST_VALUE);
+    let rest = text[start..].iter().take(LONGEST_HEADER);
     let length = rest.take_while(|byte| !b"\"'`\\\r\n".contains(byte)).count();
     let is_in_quotes = matches!(text.get(start + length), Some(b'"' | b'\'' | b'\\'));
     let place = Some(start..start + length).filter(|place| is_literal(text, place));
@@ -90,7 +94,7 @@ fn header_value(text: &[u8], start: usize) -> Option<Range<usize>> {
 
 /// The word or quotation that starts at `start`, without its quotes, if it spells out a value.
 pub fn value_at(text: &[u8], start: usize) -> Option<Range<usize>> {
-    let rest = &text[start..text.len().min(start + LONGEST_VALUE)];
+    let rest = &text[start..];
     let place = match rest {
         [b'\\', b'"', inside @ ..] => start + 2..start + 2 + memchr::memmem::find(inside, b"\\\"")?,
         [quote @ (b'"' | b'\''), inside @ ..] => {
@@ -101,6 +105,9 @@ pub fn value_at(text: &[u8], start: usize) -> Option<Range<usize>> {
         _ => {
             let ends_word = |byte: &u8| byte.is_ascii_whitespace() || b"\"'`;&|<>()".contains(byte);
             let word = &rest[..rest.iter().position(ends_word).unwrap_or(rest.len())];
+            if word.len() > LONGEST_CODE {
+                return Some(start..start + word.len());
+            }
             let is_before_escape = word.ends_with(b"\\");
             start..start + word.len() - usize::from(is_before_escape)
         }

@@ -29,7 +29,7 @@ enum Takes {
 
 /// How the program or subcommand that ends in `word` takes a secret.
 fn convention(previous: &[u8], word: &[u8]) -> Option<Takes> {
-    let name = word.rsplit(|byte| b"/\"'(`".contains(byte)).next()?;
+    let name = word.rsplit(|byte| matches!(byte, b'/' | b'"' | b'\'' | b'(' | b'`')).next()?;
     Some(match name {
         b"mysql" | b"mysqldump" | b"mysqladmin" | b"mysqlimport" | b"mysqlsh" | b"mariadb"
         | b"mariadb-dump" | b"7z" | b"7za" | b"rar" | b"unrar" => Takes::Attached("-p"),

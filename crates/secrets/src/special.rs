@@ -103,10 +103,12 @@ pub fn discord_token(text: &[u8], anchor: Place) -> Option<Place> {
 }
 
 pub fn json_web_token(text: &[u8], anchor: Place) -> Option<Place> {
-    if !starts_word(text, anchor.start) || text[..anchor.start].ends_with(b"-") {
+    if !starts_word(text, anchor.start) {
         return None;
     }
-    let header_end = anchor.start + BASE64_URL.leading(&text[anchor.start..], 8192);
+    // Within a run of its own alphabet a short header must do, or the run is read over and over.
+    let longest = if BASE64_URL.trailing(&text[..anchor.start], 1) == 0 { MORE } else { 128 };
+    let header_end = anchor.start + BASE64_URL.leading(&text[anchor.start..], longest);
     let rest = [Literal("."), Run(BASE64_URL, 3, MORE), Literal("."), Run(BASE64_URL, 20, MORE)];
     let end = end_of(&rest, text, header_end)?;
     let whole_groups = (header_end - anchor.start) / 4 * 4;
