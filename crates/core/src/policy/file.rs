@@ -26,7 +26,7 @@ impl PolicyFile {
     }
 
     /// An error quotes the file, so a repository must not be able to link its policy to a secret.
-    pub fn read_from_repository(path: PathBuf) -> Result<Option<Self>, LoadError> {
+    pub(super) fn read_from_repository(path: PathBuf) -> Result<Option<Self>, LoadError> {
         Self::read_checking_links(path, |target| {
             let is_toml = target.extension().is_some_and(|extension| extension == "toml");
             if is_toml && !toprope_secrets::is_credential_store(target) {

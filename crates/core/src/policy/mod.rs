@@ -1,6 +1,7 @@
 //! Finds the policy files, reads them and lays them over the built-in policy.
 
 mod cache;
+mod destination;
 mod file;
 pub mod import;
 mod trust;
@@ -8,6 +9,7 @@ mod trust;
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub use destination::{Destination, DestinationError};
 pub use file::PolicyFile;
 use toprope_gate::Policy;
 use toprope_gate::policy::{Layer, Loosening, PolicyError, Trust};

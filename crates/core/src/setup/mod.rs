@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 pub use plan::{Change, ChangeKind, Plan};
 use receipts::Receipts;
-pub(crate) use settings_file::read_settings;
+pub(crate) use settings_file::{SettingsFile, read_settings};
 use toprope_agents::adapter::{Adapter, AdapterError};
 use toprope_agents::settings::{DocumentError, HookFile, HookProgram, Site};
 use toprope_agents::{AGENTS, Agent, find_program};

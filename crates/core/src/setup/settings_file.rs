@@ -11,7 +11,7 @@ use super::{ChangeKind, SetupError};
 
 const LARGEST_SETTINGS: u64 = 4 << 20;
 
-pub(super) struct SettingsFile {
+pub(crate) struct SettingsFile {
     place: Place,
     original: Option<Vec<u8>>,
     /// `None` if the file is to be absent.

@@ -75,7 +75,7 @@ pub fn suggest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<S
     let name = name.to_lowercase();
     known
         .map(|candidate| (strsim::jaro_winkler(&name, candidate), candidate))
-        .filter(|(likeness, _)| *likeness > 0.8)
+        .filter(|(likeness, it)| *likeness > 0.8 || strsim::damerau_levenshtein(&name, it) == 1)
         .max_by(|left, right| left.0.total_cmp(&right.0))
         .map(|(_, candidate)| format!("did you mean `{candidate}`?"))
 }

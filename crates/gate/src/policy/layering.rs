@@ -58,7 +58,7 @@ impl Policy {
             verdicts,
             unattended,
             never_discards,
-            protected_branches,
+            mut protected_branches,
             namespace,
             allowed_hosts,
             allowed_registries,
@@ -79,6 +79,7 @@ impl Policy {
         replace(&mut self.allowed_registries, allowed_registries.map(Some));
         replace(&mut self.approval_wait, approval_wait.map(Some));
         replace(&mut self.classifier, classifier);
+        protected_branches.retain(|new| !self.protected_branches().any(|known| known == new));
         append(&mut self.protected_branches, protected_branches);
         append(&mut self.build_output, build_output);
         append(&mut self.credential_stores, credential_stores);

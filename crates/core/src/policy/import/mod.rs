@@ -58,9 +58,13 @@ pub fn import(
     check(policy)?;
     let body = policy.trim_start_matches(BYTE_ORDER_MARK);
     let mut document: DocumentMut = body.parse().expect("a policy that loads is valid TOML");
-    // Left where they are, the comments of a file with no settings would follow the new ones.
-    let header =
-        if document.is_empty() { std::mem::take(&mut document).to_string() } else { String::new() };
+    // Comments after the top-level keys stay above any new table, so that a key which is
+    // commented out there can be put back.
+    let mut comments = String::new();
+    if document.iter().all(|(_, item)| item.is_value()) {
+        comments = document.trailing().as_str().unwrap_or_default().to_owned();
+        document.set_trailing("");
+    }
     let mut merger = Merger { document, report: Import::default() };
     let untouched = merger.document.to_string();
 
@@ -74,18 +78,25 @@ pub fn import(
     }
 
     let merged = merger.document.to_string();
-    let text =
-        if merged == untouched { policy.to_owned() } else { in_form_of(policy, &header, &merged) };
+    let text = if merged == untouched {
+        policy.to_owned()
+    } else {
+        in_form_of(policy, &comments, &merged)
+    };
     check(&text)?;
     Ok(Import { text, ..merger.report })
 }
 
-fn in_form_of(original: &str, header: &str, body: &str) -> String {
+fn in_form_of(original: &str, comments: &str, merged: &str) -> String {
     let mark = if original.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" };
-    let text = [header.trim_end(), body.trim_start()].join("\n\n").replace("\r\n", "\n");
     let line_end = if original.contains("\r\n") { "\r\n" } else { "\n" };
-    let text = if header.is_empty() { &body.replace("\r\n", "\n") } else { &text };
-    format!("{mark}{}", text.trim_start_matches('\n').replace('\n', line_end))
+    let first_table = format!("\n{merged}").find("\n[").unwrap_or(merged.len());
+    let (keys, tables) = merged.split_at(first_table);
+    let text = match comments.trim() {
+        "" => merged.to_owned(),
+        comments => [keys.trim_end(), comments, tables].join("\n\n").trim().to_owned() + "\n",
+    };
+    format!("{mark}{}", text.replace("\r\n", "\n").replace('\n', line_end))
 }
 
 /// Adds settings to a document. Each is first checked as a policy of its own, so that one which
@@ -137,7 +148,9 @@ impl Merger {
     fn list(&mut self, path: &str) -> &mut Array {
         let item = self.item(path);
         if !item.is_array() {
-            *item = toml_edit::value(Array::from_iter(item.as_str()));
+            let mut list = Array::from_iter(item.as_str());
+            *list.decor_mut() = item.as_value().map(|it| it.decor().clone()).unwrap_or_default();
+            *item = toml_edit::value(list);
         }
         item.as_array_mut().expect("it was made an array above")
     }
