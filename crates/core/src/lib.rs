@@ -5,6 +5,7 @@ mod environment;
 pub mod policy;
 pub mod setup;
 pub mod status;
+pub mod saving;
 
 pub use environment::{Environment, NoHome};
 pub use policy::load_policy;

@@ -4,10 +4,15 @@
 //! for what only it can answer, and [`CheckedWrite`] is the way to change a file in a checkout.
 //! [`Worktree`] tells in process what is tracked, ignored and uncommitted.
 
+mod branches;
+mod clean;
 mod ignore;
 mod index;
+mod index_entries;
+mod mirror;
 mod objects;
 mod program;
+mod put_back;
 mod repository;
 mod resolve;
 pub mod scan;
@@ -17,11 +22,16 @@ mod status;
 mod worktree;
 mod write;
 
+pub use branches::Branches;
+pub use clean::CleanFiles;
 pub use gix_hash::{Kind as HashKind, ObjectId};
+pub use index_entries::IndexEntry;
+pub use mirror::Mirroring;
 pub use objects::{Objects, blob_id};
 pub use program::{Git, GitError};
+pub use put_back::{Destination, Replacement};
 pub use repository::Repository;
 pub use resolve::{resolve, resolve_parent};
-pub use status::{State, StatusEntry};
+pub use status::{State, StatusEntry, is_checkout_of};
 pub use worktree::{ReadError, Worktree};
 pub use write::{CheckedWrite, Refusal, WriteError, Written};

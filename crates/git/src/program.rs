@@ -111,8 +111,24 @@ impl Git {
         args: &[S],
         input: &[u8],
     ) -> Result<Vec<u8>, GitError> {
+        self.run_without(&[], repository, args, input)
+    }
+
+    /// Runs git with the `blanked` keys of its configuration set to nothing.
+    pub(crate) fn run_without<S: AsRef<OsStr>>(
+        &self,
+        blanked: &[&[u8]],
+        repository: &Repository,
+        args: &[S],
+        input: &[u8],
+    ) -> Result<Vec<u8>, GitError> {
         let name = name_of(args);
         let mut command = self.command(repository);
+        command.env("GIT_CONFIG_COUNT", blanked.len().to_string());
+        for (number, key) in blanked.iter().enumerate() {
+            command.env(format!("GIT_CONFIG_KEY_{number}"), crate::scan::as_path(key));
+            command.env(format!("GIT_CONFIG_VALUE_{number}"), "");
+        }
         // `config` runs nothing, and would list the pinned values as if they were the user's.
         if name != "config" {
             command.args(PINNED_CONFIG.iter().flat_map(|setting| ["-c", setting]));

@@ -50,6 +50,11 @@ impl Repository {
         Some(Self { root: root.to_owned(), git_dir, common_dir })
     }
 
+    /// An ordinary repository at `root`, whether or not it is there: one that a call has removed.
+    pub fn assumed_at(root: &Path) -> Self {
+        Self { root: root.to_owned(), git_dir: root.join(".git"), common_dir: root.join(".git") }
+    }
+
     /// The top of the worktree; for a bare repository, its git directory.
     pub fn root(&self) -> &Path {
         &self.root

@@ -128,21 +128,21 @@ impl Stat {
         }
     }
 
-    /// A digest that differs whenever the file was touched in a later clock tick. Never zero.
+    /// A digest that differs whenever the file was touched in a later clock tick. Always odd.
     pub fn fingerprint(&self) -> u64 {
         let fields =
             [self.changed as u64, self.modified as u64, self.size, self.inode, self.mode.into()];
         fields.into_iter().fold(0, mix) | 1
     }
 
-    /// The fingerprint, or zero if the file changed so shortly before `looked` that another change
-    /// could bear the same time stamp.
+    /// The fingerprint, made even if the file changed so shortly before `looked` that another change
+    /// could bear the same time stamp. An even one equals no later fingerprint, and proves nothing.
     pub fn settled_fingerprint(&self, looked: SystemTime) -> u64 {
         // Kernels stamp files with a clock that ticks every 1 to 10 ms; FAT counts in 2 s.
         let tick = Duration::from_millis(if self.changed % SECOND == 0 { 2000 } else { 12 });
         let since_1970 = looked.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         let settled = self.changed < since_1970.saturating_sub(tick).as_nanos() as i128;
-        if settled { self.fingerprint() } else { 0 }
+        self.fingerprint() - u64::from(!settled)
     }
 }
 

@@ -246,7 +246,7 @@ impl<'a> Scan<'a> {
 
 /// Whether git would store `bytes` as the blob `id`: as they are, with other line endings, or as a
 /// Git LFS pointer. No filter is run to find out.
-fn is_checkout_of(bytes: &[u8], id: ObjectId) -> bool {
+pub fn is_checkout_of(bytes: &[u8], id: ObjectId) -> bool {
     let is_blob = |bytes: &[u8]| blob_id(id.kind(), bytes) == Some(id);
     let lfs_pointer = || {
         let mut hasher = gix_hash::hasher(HashKind::Sha256);

@@ -69,6 +69,11 @@ impl Worktree {
         Ok(self.matches_ignore_rule(path, is_folder) && !self.is_tracked(path)?)
     }
 
+    /// How many entries the index has; none if it cannot be read.
+    pub fn tracked_count(&self) -> usize {
+        self.index().map_or(0, |index| index.below(b"").len())
+    }
+
     /// Like [`Self::is_ignored`], without reading the index to see whether `path` is tracked.
     pub fn matches_ignore_rule(&self, path: &Path, is_folder: bool) -> bool {
         self.ignore_rules().matches(as_bytes(path), is_folder)

@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use toprope_gate::Verdict;
 
-use crate::{Workspace, raw_path};
+use crate::inventory::Checkpoint;
+use crate::{Changes, Omitted, Workspace, raw_path};
 
 /// One line of a journal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,6 +31,10 @@ pub enum Event {
     Pause(Pause),
     Resume(Resume),
     Decision(Decision),
+    Changes(Changes),
+    LeftOut(LeftOut),
+    Command(Command),
+    Undone(Undone),
 }
 
 /// A tool call and its verdict. The caller redacts its text, and the journal shortens it.
@@ -104,13 +109,60 @@ pub struct Decision {
     pub reason: Option<String>,
 }
 
+/// Paths that could not be saved before a call. Each is noted when first seen, and when named.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LeftOut {
+    pub call: CallId,
+    pub paths: Vec<Omitted>,
+    /// How many more there were.
+    #[serde(default)]
+    pub more: usize,
+}
+
+/// One of Toprope's own commands: an undo, a restore or a snapshot.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Command {
+    pub summary: String,
+    /// Set if an agent ran it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
+    /// The state that a snapshot saved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) snapshot: Option<Checkpoint>,
+}
+
+/// An undo ran to its end.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Undone {
+    pub by: CallId,
+    pub calls: Vec<CallId>,
+}
+
+impl LeftOut {
+    pub(crate) fn new(call: CallId, mut paths: Vec<Omitted>) -> Self {
+        const MOST: usize = 100;
+        // Credential stores sort first, so that a flood of other files does not hide them.
+        paths.sort_by_key(|omitted| omitted.why);
+        let more = paths.len().saturating_sub(MOST);
+        paths.truncate(MOST);
+        Self { call, paths, more }
+    }
+}
+
 impl Event {
+    /// Needles for [`crate::Journal::mentioning`].
+    pub const CHANGES: &str = r#""kind":"changes""#;
+    pub const UNDONE: &str = r#""kind":"undone""#;
+    pub const COMMAND: &str = r#""kind":"command""#;
+
     pub fn session(&self) -> Option<&str> {
         match self {
             Self::Call(call) => Some(&call.session),
             Self::SessionStart(session) | Self::SessionEnd(session) => Some(&session.session),
             Self::Decision(decision) => decision.session.as_deref(),
-            Self::Pause(_) | Self::Resume(_) => None,
+            Self::Changes(changes) => changes.session.as_deref(),
+            Self::Command(command) => command.session.as_deref(),
+            Self::Pause(_) | Self::Resume(_) | Self::LeftOut(_) | Self::Undone(_) => None,
         }
     }
 
@@ -121,6 +173,7 @@ impl Event {
             Self::Call(call) => (Some(&mut call.summary), call.reason.as_mut()),
             Self::Decision(decision) => (decision.summary.as_mut(), decision.reason.as_mut()),
             Self::Pause(pause) => (None, pause.reason.as_mut()),
+            Self::Command(command) => (Some(&mut command.summary), None),
             _ => (None, None),
         };
         for (text, longest) in [(summary, SUMMARY), (reason, REASON)] {

@@ -107,6 +107,10 @@ impl Journal {
         entries.find(|entry| !entry.as_ref().is_ok_and(|entry| entry.id != id)).transpose()
     }
 
+    pub(crate) fn length(&self) -> u64 {
+        self.path.metadata().map_or(0, |stat| stat.len())
+    }
+
     /// Searches what was appended after the journal was `since` bytes long.
     pub(crate) fn search(
         &self,

@@ -2,14 +2,31 @@
 //!
 //! A [`StateDir`] holds one [`Journal`] for each worktree. `docs/formats.md` describes the files.
 
+mod change;
 mod entry;
 mod error;
+mod inventory;
 mod journal;
+mod limits;
 mod lines;
 mod raw_path;
+mod saving;
+mod site;
 mod state_dir;
+mod store;
+mod upkeep;
 
-pub use entry::{CallEntry, CallId, Decision, Entry, Event, Hit, Pause, Resume, Session};
+pub use change::{
+    Changes, ContentId, Evidence, FileChange, LostRepository, Omission, Omitted, Origin, RefChange,
+    Staged, StagedChange, Version,
+};
+pub use entry::{
+    CallEntry, CallId, Command, Decision, Entry, Event, Hit, LeftOut, Pause, Resume, Session,
+    Undone,
+};
 pub use error::Error;
 pub use journal::{Journal, Journalled};
+pub use limits::Limits;
+pub use saving::{Custody, Ending, RunningCall, Saver, Scope};
 pub use state_dir::{StateDir, Workspace};
+pub use store::Store;

@@ -25,3 +25,19 @@ pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf
         Raw::Bytes(bytes) => OsString::from_vec(bytes).into(),
     })
 }
+
+/// The same for a list of paths.
+pub mod list {
+    use super::*;
+
+    #[derive(serde::Serialize, Deserialize)]
+    struct Raw(#[serde(with = "super")] PathBuf);
+
+    pub fn serialize<S: Serializer>(paths: &[PathBuf], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(paths.iter().cloned().map(Raw))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<PathBuf>, D::Error> {
+        Ok(Vec::<Raw>::deserialize(from)?.into_iter().map(|raw| raw.0).collect())
+    }
+}

@@ -5,6 +5,7 @@ use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
@@ -52,6 +53,9 @@ impl StateDir {
 
     /// The journal of a worktree that has one. Nothing is written.
     pub fn existing_journal(&self, root: &Path) -> Option<Journal> {
+        if root.parent().is_none() {
+            return Some(self.journal_of(Workspace::OUTSIDE));
+        }
         let number = fs::read_link(self.root_link(root)).ok()?;
         Some(self.journal_of(Workspace(number.to_str()?.parse().ok()?)))
     }
@@ -146,4 +150,9 @@ pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>, Error> {
         Err(error) if is_absent(&error) => Ok(Vec::new()),
         entries => entries.at(folder)?.map(|entry| Ok(entry.at(folder)?.path())).collect(),
     }
+}
+
+/// Seconds since 1970.
+pub(crate) fn seconds(time: SystemTime) -> i64 {
+    time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_secs() as i64)
 }

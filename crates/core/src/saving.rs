@@ -1,0 +1,89 @@
+//! Saving around a call, for the hook.
+//!
+//! ```no_run
+//! # use toprope_core::saving::{Ending, RunningCall, Saving, Scope};
+//! # fn hook(environment: &toprope_core::Environment, call: RunningCall) -> Result<(), Box<dyn std::error::Error>> {
+//! let saving = Saving::new(environment);
+//!
+//! // While the call is judged:
+//! let custody = saving.custody(&call.session);
+//! let may_go = custody.is_own("/work/app/draft.md".as_ref());
+//!
+//! // Once it is journalled, unless it is denied:
+//! saving.before_call(call, Scope { worktrees: vec!["/work/app".into()], ..Scope::default() })?;
+//!
+//! // In the after-event's process:
+//! saving.after_call("session", "key", Ending::Done)?;
+//! # Ok(()) }
+//! ```
+
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+
+use toprope_git::Git;
+pub use toprope_journal::{Custody, Ending, RunningCall, Scope};
+use toprope_journal::{Error, Limits, Saver, StateDir};
+
+use crate::{Environment, load_policy};
+
+/// Saves before calls and records after them. Making one costs no system call.
+pub struct Saving {
+    saver: Saver,
+    environment: Environment,
+}
+
+impl Saving {
+    pub fn new(environment: &Environment) -> Self {
+        let own = environment.clone();
+        // Saving goes on while a policy does not load, as it may during a pause.
+        let policy_of = move |root: Option<&std::path::Path>| {
+            load_policy(&own, root).or_else(|_| load_policy(&own, None)).unwrap_or_default()
+        };
+        let state = StateDir::new(environment.state_dir());
+        let git = Git::new(environment.variables());
+        let saver = Saver::new(state, git, Limits::default(), policy_of);
+        Self { saver, environment: environment.clone() }
+    }
+
+    /// For undo, restore and the other views of what was saved.
+    pub fn saver(&self) -> &Saver {
+        &self.saver
+    }
+
+    /// Answers the gate's questions about whose work a path is, and whether it can be saved.
+    pub fn custody(&self, session: &str) -> Custody<'_> {
+        self.saver.custody(session)
+    }
+
+    /// Saves what the call may change. Call it for every call that may run, one that a person is
+    /// asked about included. An error means that the call could not be undone.
+    pub fn before_call(&self, call: RunningCall, scope: Scope) -> Result<(), Error> {
+        self.then_upkeep(self.saver.before_call(call, scope))
+    }
+
+    /// Records what the call changed. For one that only read, this is one system call.
+    pub fn after_call(&self, session: &str, key: &str, ending: Ending) -> Result<(), Error> {
+        self.then_upkeep(self.saver.after_call(session, key, ending))
+    }
+
+    /// Closes the calls of an ended session that never reported their own end.
+    pub fn after_session(&self, session: &str) -> Result<(), Error> {
+        self.then_upkeep(self.saver.after_session(session))
+    }
+
+    /// Starts `toprope upkeep` in the background if it is due. A program that embeds this library
+    /// has no `toprope` beside it, and calls [`Saver::upkeep`] itself.
+    pub fn then_upkeep<T>(&self, result: T) -> T {
+        if self.saver.is_upkeep_due()
+            && let Ok(program) = std::env::current_exe()
+        {
+            #[expect(clippy::disallowed_methods, reason = "no hook may wait for pruning")]
+            let mut command = Command::new(program.with_file_name("toprope"));
+            command.arg("upkeep").env_clear().envs(self.environment.variables()).current_dir("/");
+            // An agent waits for the hook's pipes to close, and may kill its process group.
+            command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+            command.process_group(0).spawn().ok();
+        }
+        result
+    }
+}

@@ -1,0 +1,104 @@
+//! Lists and changes what is staged.
+
+use std::path::Path;
+
+use bstr::{BString, ByteSlice};
+use gix_index::entry::Flags;
+
+use crate::objects::{TREE_MODE, TreeEntry};
+use crate::scan::{as_bytes, join};
+use crate::{Git, GitError, ObjectId, ReadError, Repository, Worktree};
+
+/// What the index holds for a path, or for one side of its conflict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct IndexEntry {
+    pub id: ObjectId,
+    pub mode: u32,
+    /// Zero, or the side of a conflict.
+    pub stage: u8,
+    /// A sparse checkout leaves the file out.
+    pub is_sparse: bool,
+}
+
+impl Worktree {
+    /// Every staged path, in byte order. One that is only intended to be added has no content.
+    pub fn index_entries(&self) -> Result<Vec<(BString, IndexEntry)>, ReadError> {
+        let index = self.index()?;
+        let mut entries = Vec::with_capacity(index.below(b"").len());
+        for entry in index.below(b"") {
+            if let Some(folder) = index.path(entry).strip_suffix(b"/") {
+                self.expand(folder, entry.id, &mut entries)?;
+            } else if !entry.flags.contains(Flags::INTENT_TO_ADD) {
+                let (id, mode, stage) = (entry.id, entry.mode.bits(), entry.stage_raw() as u8);
+                let is_sparse = entry.flags.contains(Flags::SKIP_WORKTREE);
+                entries.push((index.path(entry).into(), IndexEntry { id, mode, stage, is_sparse }));
+            }
+        }
+        Ok(entries)
+    }
+
+    /// The blobs staged for `path`: one, or one for each side of a conflict.
+    pub fn staged_blobs(&self, path: &Path) -> Result<Vec<ObjectId>, ReadError> {
+        let entries = self.index()?.at(as_bytes(path)).iter();
+        Ok(entries.filter(|it| !it.flags.contains(Flags::INTENT_TO_ADD)).map(|it| it.id).collect())
+    }
+
+    /// The object at `path` in `HEAD`.
+    pub fn committed_blob(&self, path: &Path) -> Result<Option<ObjectId>, ReadError> {
+        let Some(commit) = self.head_commit()? else { return Ok(None) };
+        let (mut mode, mut id) = (TREE_MODE, self.objects()?.tree_of_commit(commit)?);
+        for name in as_bytes(path).split_str("/") {
+            let entries = if mode == TREE_MODE { self.objects()?.tree(id)? } else { Vec::new() };
+            let Some(entry) = entries.iter().find(|it| it.name == name) else { return Ok(None) };
+            (mode, id) = (entry.mode, entry.id);
+        }
+        Ok(Some(id))
+    }
+
+    fn expand(
+        &self,
+        folder: &[u8],
+        tree: ObjectId,
+        entries: &mut Vec<(BString, IndexEntry)>,
+    ) -> Result<(), ReadError> {
+        for TreeEntry { name, mode, id } in self.objects()?.tree(tree)? {
+            let path = join(folder, &name);
+            if mode == TREE_MODE {
+                self.expand(&path, id, entries)?;
+            } else {
+                entries.push((path, IndexEntry { id, mode, stage: 0, is_sparse: true }));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Git {
+    /// Replaces what is staged for each path, and leaves the rest of the index alone.
+    pub fn stage(
+        &self,
+        repository: &Repository,
+        paths: &[(&Path, Vec<IndexEntry>)],
+    ) -> Result<(), GitError> {
+        let null = repository.hash_kind().null();
+        let (mut removed, mut added, mut sparse) = (Vec::new(), Vec::new(), Vec::new());
+        for (path, entries) in paths {
+            let path = [as_bytes(path), b"\0"].concat();
+            removed.extend([format!("0 {null}\t").as_bytes(), &path].concat());
+            for IndexEntry { id, mode, stage, is_sparse } in entries {
+                added.extend([format!("{mode:o} {id} {stage}\t").as_bytes(), &path].concat());
+                sparse.extend(path.iter().filter(|_| *is_sparse));
+            }
+        }
+        // Writing the index makes git read recently changed files, through their filters.
+        let keys = ["config", "-z", "--name-only", "--get-regexp", r"^filter\."];
+        let keys = self.query_optional(repository, &keys)?.unwrap_or_default();
+        let blanked: Vec<_> = keys.split_str("\0").filter(|key| !key.is_empty()).collect();
+        let update = |args: &[&str], input: &[u8]| {
+            let args = [&["update-index", "-z"], args].concat();
+            self.run_without(&blanked, repository, &args, input).map(drop)
+        };
+        update(&["--index-info"], &[removed, added].concat())?;
+        if sparse.is_empty() { Ok(()) } else { update(&["--skip-worktree", "--stdin"], &sparse) }
+    }
+}
