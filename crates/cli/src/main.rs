@@ -2,6 +2,7 @@
 
 mod commands;
 mod error;
+mod recovery;
 mod ui;
 
 fn main() -> std::process::ExitCode {

@@ -3,9 +3,9 @@
 pub mod caller;
 mod environment;
 pub mod policy;
+pub mod saving;
 pub mod setup;
 pub mod status;
-pub mod saving;
 
 pub use environment::{Environment, NoHome};
 pub use policy::load_policy;

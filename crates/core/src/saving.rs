@@ -17,13 +17,16 @@
 //! # Ok(()) }
 //! ```
 
+use std::collections::BTreeSet;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use toprope_git::Git;
 pub use toprope_journal::{Custody, Ending, RunningCall, Scope};
 use toprope_journal::{Error, Limits, Saver, StateDir};
 
+use crate::caller::calling_agent;
 use crate::{Environment, load_policy};
 
 /// Saves before calls and records after them. Making one costs no system call.
@@ -32,14 +35,25 @@ pub struct Saving {
     environment: Environment,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "this is running under {0}, and Toprope cannot tell in which session; an agent may take back \
+     only its own calls, so ask the person to run it in a terminal of their own"
+)]
+pub struct UnknownSession(&'static str);
+
 impl Saving {
     pub fn new(environment: &Environment) -> Self {
+        Self::with_state(environment, StateDir::new(environment.state_dir()))
+    }
+
+    /// With another state directory than the environment's.
+    pub fn with_state(environment: &Environment, state: StateDir) -> Self {
         let own = environment.clone();
         // Saving goes on while a policy does not load, as it may during a pause.
-        let policy_of = move |root: Option<&std::path::Path>| {
+        let policy_of = move |root: Option<&Path>| {
             load_policy(&own, root).or_else(|_| load_policy(&own, None)).unwrap_or_default()
         };
-        let state = StateDir::new(environment.state_dir());
         let git = Git::new(environment.variables());
         let saver = Saver::new(state, git, Limits::default(), policy_of);
         Self { saver, environment: environment.clone() }
@@ -69,6 +83,20 @@ impl Saving {
     /// Closes the calls of an ended session that never reported their own end.
     pub fn after_session(&self, session: &str) -> Result<(), Error> {
         self.then_upkeep(self.saver.after_session(session))
+    }
+
+    /// The session that runs this process in `cwd`, or `None` if a person does.
+    pub fn acting_session(&self, cwd: &Path) -> Result<Option<String>, UnknownSession> {
+        let Some(agent) = calling_agent(&self.environment) else { return Ok(None) };
+        // An agent that does not name its session is in the middle of the call that started us.
+        let only_running = || {
+            let workspace = self.saver.workspace_at(cwd).1?.workspace();
+            let calls = self.saver.running_calls().into_iter();
+            let calls = calls.filter(|it| it.agent == agent.name && it.id.workspace == workspace);
+            let mut sessions: BTreeSet<_> = calls.map(|call| call.session).collect();
+            sessions.pop_first().filter(|_| sessions.is_empty())
+        };
+        agent.session.clone().or_else(only_running).map(Some).ok_or(UnknownSession(agent.title))
     }
 
     /// Starts `toprope upkeep` in the background if it is due. A program that embeds this library

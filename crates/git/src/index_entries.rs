@@ -74,6 +74,12 @@ impl Worktree {
 }
 
 impl Git {
+    /// Adds the raw bytes of the file at `path` to the repository's objects.
+    pub fn write_blob(&self, repository: &Repository, path: &Path) -> Result<(), GitError> {
+        let args = ["hash-object", "-w", "--no-filters", "--"].map(Path::new);
+        self.run(repository, &[&args[..], &[path]].concat(), b"").map(drop)
+    }
+
     /// Replaces what is staged for each path, and leaves the rest of the index alone.
     pub fn stage(
         &self,

@@ -68,7 +68,6 @@ fn load(files: Vec<PathBuf>, home: Option<&Path>, repository: &Repository) -> Op
         includes: includes::Options::follow(paths, conditions),
         lossy: true,
         ignore_io_errors: true,
-        ..Default::default()
     };
     let files = files.into_iter().filter(|file| file.is_file());
     File::from_paths_metadata(files.map(|file| Metadata::from(Source::Local).at(file)), options)

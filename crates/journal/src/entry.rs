@@ -153,6 +153,7 @@ impl Event {
     /// Needles for [`crate::Journal::mentioning`].
     pub const CHANGES: &str = r#""kind":"changes""#;
     pub const UNDONE: &str = r#""kind":"undone""#;
+    pub const SESSION_END: &str = r#""kind":"session_end""#;
     pub const COMMAND: &str = r#""kind":"command""#;
 
     pub fn session(&self) -> Option<&str> {

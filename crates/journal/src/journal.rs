@@ -1,11 +1,14 @@
 //! One worktree's append-only file of entries.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Write;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
+use memchr::memmem::Finder;
 use toprope_git::scan::is_absent;
 
 use crate::error::At;
@@ -83,7 +86,7 @@ impl Journal {
 
     /// Every entry, newest first. Torn lines, and kinds from a later release, are passed over.
     pub fn newest_first(&self) -> impl Iterator<Item = Result<Entry, Error>> + use<> {
-        self.search(&["{"], 0)
+        self.mentioning(&["{"])
     }
 
     /// The entries whose JSON holds one of the `needles`, newest first. Only those are parsed.
@@ -92,7 +95,7 @@ impl Journal {
         &self,
         needles: &[&str],
     ) -> impl Iterator<Item = Result<Entry, Error>> + use<> {
-        self.search(needles, 0)
+        self.search(needles, 0..u64::MAX, |_| true)
     }
 
     /// What the JSON of an entry holds if a string `field` of it starts with `prefix`.
@@ -101,32 +104,85 @@ impl Journal {
         format!("\"{field}\":{}", &quoted[..quoted.len() - 1])
     }
 
+    /// The same for a path from the root, and those below it.
+    pub(crate) fn path_needle(path: &Path) -> String {
+        let text = path.to_str().filter(|text| !text.is_empty());
+        text.map_or(Event::CHANGES.into(), |text| Self::needle("path", text))
+    }
+
     pub fn find(&self, id: CallId) -> Result<Option<Entry>, Error> {
         let needle = Self::needle("id", &id.to_string()) + "\"";
-        let mut entries = self.mentioning(&[&needle]);
+        let near = self.offset_of(id)..self.offset_of(id).saturating_add(RECENT_BYTES);
+        let searches = [near, 0..u64::MAX].into_iter();
+        let mut entries = searches.flat_map(|range| self.search(&[&needle], range, |_| true));
         entries.find(|entry| !entry.as_ref().is_ok_and(|entry| entry.id != id)).transpose()
+    }
+
+    /// Like [`Self::mentioning`], but it may stop at the entry `id`.
+    pub(crate) fn since(
+        &self,
+        id: CallId,
+        needles: &[&str],
+    ) -> impl Iterator<Item = Result<Entry, Error>> + use<> {
+        self.search(needles, self.offset_of(id)..u64::MAX, |_| true)
+    }
+
+    /// The changes that hold `needle`, and all finished undos.
+    pub(crate) fn changes_mentioning(
+        &self,
+        needle: &str,
+    ) -> impl Iterator<Item = Result<Entry, Error>> + use<> {
+        let kinds = [Event::CHANGES, Event::UNDONE].map(Finder::new);
+        let is_wanted = move |line: &[u8]| kinds.iter().any(|kind| kind.find(line).is_some());
+        self.search(&[needle, Event::UNDONE], 0..u64::MAX, is_wanted)
+    }
+
+    /// From the entry `oldest` on: what these calls changed and left out, and all finished undos.
+    pub(crate) fn about_calls(
+        &self,
+        calls: HashSet<CallId>,
+        oldest: CallId,
+    ) -> impl Iterator<Item = Result<Entry, Error>> + use<> {
+        const CALL: &str = r#","call":""#;
+        let field = Finder::new(CALL);
+        let is_wanted = move |line: &[u8]| {
+            let Some(at) = field.find(line) else { return true };
+            let id = line[at + CALL.len()..].split(|&byte| byte == b'"').next();
+            id.and_then(|id| str::from_utf8(id).ok()?.parse().ok())
+                .is_some_and(|id| calls.contains(&id))
+        };
+        self.search(&[CALL, Event::UNDONE], self.offset_of(oldest)..u64::MAX, is_wanted)
     }
 
     pub(crate) fn length(&self) -> u64 {
         self.path.metadata().map_or(0, |stat| stat.len())
     }
 
-    /// Searches what was appended after the journal was `since` bytes long.
-    pub(crate) fn search(
+    /// An offset shortly before an entry; the start, for an entry of another journal.
+    fn offset_of(&self, id: CallId) -> u64 {
+        if id.workspace == self.workspace { id.serial.saturating_mul(SHORTEST_LINE) } else { 0 }
+    }
+
+    /// Parses, last first, the lines in a range of bytes that hold a needle and pass `is_wanted`.
+    pub(crate) fn search<F: Fn(&[u8]) -> bool>(
         &self,
         needles: &[&str],
-        since: u64,
-    ) -> impl Iterator<Item = Result<Entry, Error>> + use<> {
+        range: Range<u64>,
+        is_wanted: F,
+    ) -> impl Iterator<Item = Result<Entry, Error>> + use<F> {
         let opened = File::open(&self.path).and_then(|file| Ok((file.metadata()?.len(), file)));
         let (mut lines, failure) = match opened {
-            Ok((length, file)) => (Some(LinesBackwards::new(file, since..length, needles)), None),
+            Ok((length, file)) => {
+                (Some(LinesBackwards::new(file, range.start..range.end.min(length), needles)), None)
+            }
             Err(error) if is_absent(&error) => (None, None),
             Err(error) => (None, Some(Err(error).at(&self.path))),
         };
         let path = self.path.clone();
         failure.into_iter().chain(std::iter::from_fn(move || {
             loop {
-                match lines.as_mut()?.next().at(&path).transpose()?.map(parse) {
+                let line = lines.as_mut()?.next().at(&path).transpose()?;
+                match line.map(|line| is_wanted(line).then(|| parse(line))?) {
                     Ok(None) => {}
                     result => return result.transpose(),
                 }

@@ -5,15 +5,19 @@
 mod change;
 mod entry;
 mod error;
+mod history;
 mod inventory;
 mod journal;
 mod limits;
 mod lines;
+mod log;
 mod raw_path;
 mod saving;
 mod site;
 mod state_dir;
 mod store;
+pub mod text;
+mod undo;
 mod upkeep;
 
 pub use change::{
@@ -25,8 +29,11 @@ pub use entry::{
     Undone,
 };
 pub use error::Error;
+pub use history::{LastCall, Step};
 pub use journal::{Journal, Journalled};
 pub use limits::Limits;
+pub use log::{LogFilter, LogItem};
 pub use saving::{Custody, Ending, RunningCall, Saver, Scope};
 pub use state_dir::{StateDir, Workspace};
 pub use store::Store;
+pub use undo::{Obstacle, Plan, Snapshot, Why, WorktreePlan};

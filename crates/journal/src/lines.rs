@@ -22,7 +22,7 @@ pub(crate) struct LinesBackwards {
 }
 
 impl LinesBackwards {
-    /// `unread` must start where a line does.
+    /// A line that an end of `unread` cuts comes out in part.
     pub fn new(file: File, unread: Range<u64>, needles: &[&str]) -> Self {
         let needles = needles.iter().map(|needle| Finder::new(needle).into_owned()).collect();
         Self { file, unread, needles, buffer: Vec::new(), matches: Vec::new() }

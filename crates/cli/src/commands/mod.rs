@@ -1,8 +1,14 @@
 //! The command line: one module per subcommand.
 
+mod diff;
 mod install;
+mod log;
+mod restore;
+mod snapshot;
 mod status;
+mod undo;
 mod uninstall;
+mod upkeep;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -26,6 +32,13 @@ enum Command {
     Install(install::Args),
     Uninstall(uninstall::Args),
     Status(status::Args),
+    Log(log::Args),
+    Diff(diff::Args),
+    Undo(undo::Args),
+    Restore(restore::Args),
+    Snapshot(snapshot::Args),
+    #[command(hide = true)]
+    Upkeep(upkeep::Args),
 }
 
 /// Where a command runs.
@@ -39,12 +52,21 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> CommandResult {
-    let context =
-        &Context { environment: Environment::of_process()?, cwd: std::env::current_dir()? };
+    let environment = Environment::of_process()?;
+    // A shell may stand in a folder that a call has deleted, which is when undo is needed.
+    let former = || environment.directory("PWD").map(|path| toprope_git::resolve(&path));
+    let cwd = std::env::current_dir().or_else(|error| former().ok_or(error))?;
+    let context = &Context { environment, cwd };
     let ui = &mut Ui::new();
     match command {
         Command::Install(args) => install::run(ui, context, args),
         Command::Uninstall(args) => uninstall::run(ui, context, args),
         Command::Status(args) => status::run(ui, context, args),
+        Command::Log(args) => log::run(ui, context, args),
+        Command::Diff(args) => diff::run(ui, context, args),
+        Command::Undo(args) => undo::run(ui, context, args),
+        Command::Restore(args) => restore::run(ui, context, args),
+        Command::Snapshot(args) => snapshot::run(ui, context, args),
+        Command::Upkeep(args) => upkeep::run(context, args),
     }
 }

@@ -66,6 +66,11 @@ impl<'a> InventoryLog<'a> {
         (inventory, is_intact)
     }
 
+    /// When the latest state was found.
+    pub fn written(&self) -> Option<jiff::Timestamp> {
+        fs::metadata(&self.path).ok()?.modified().ok()?.try_into().ok()
+    }
+
     /// An earlier state, unless it was pruned or damaged.
     pub fn at(&self, checkpoint: Checkpoint) -> Option<Inventory> {
         [&self.path, &self.retired(checkpoint.generation)].into_iter().find_map(|path| {

@@ -93,6 +93,9 @@ struct Refresh<'a> {
     names: Option<usize>,
 }
 
+/// A folder's names, with whether each is a folder.
+type Names = Vec<(BString, bool)>;
+
 struct Draft {
     own: Seen,
     items: Vec<(BString, Seen)>,
@@ -150,13 +153,13 @@ impl<'a> Refresh<'a> {
         self.drafts.insert(path, Some(Draft { own, items }));
     }
 
-    /// The folder, and its names with whether each is a folder. `None` if it is gone or left out.
+    /// `None` if the folder is gone or left out.
     fn open(
         &mut self,
         path: &Bytes,
         old: Option<&Listing>,
         suspicion: &Suspicion,
-    ) -> Option<(Folder, Seen, Vec<(BString, bool)>)> {
+    ) -> Option<(Folder, Seen, Names)> {
         let opened = self.root.below(path);
         if let (Some(old), false, Ok(_)) = (old, suspicion.relist, &opened) {
             let names = old.items().map(|item| (item.name.into(), item.is_folder())).collect();

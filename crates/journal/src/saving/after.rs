@@ -14,6 +14,9 @@ use crate::limits::Budget;
 use crate::site::Site;
 use crate::{CallId, Changes, Error, Event, Evidence, FileChange, Omission, Origin, Version};
 
+/// What was at each path, and what is.
+type Differences = BTreeMap<PathBuf, (Seen, Seen)>;
+
 impl Saver {
     /// Records what a call changed, whether or not it failed. For a call that saved nothing, this
     /// is one failed `open`.
@@ -38,11 +41,13 @@ impl Saver {
 
     /// Records what has changed since the call `id` began, if it has not ended, and watches on.
     pub fn catch_up(&self, id: CallId) -> Result<(), Error> {
-        for call in self.running_calls().into_iter().filter(|call| call.id == id) {
+        // Whoever has undone it took it to be over: what changes later is not its doing.
+        let is_open = |call: &RunningCall| call.id == id && !self.is_undone(id);
+        for call in self.running_calls().into_iter().filter(is_open) {
             let record = OpenCall::path(&self.state, &call.session, &call.key);
             let Some((open, _lock)) = OpenCall::claim(&record) else { continue };
             if self.record(&open, Ending::Unreported)? {
-                let watches = self.watch(id, &open.scope)?;
+                let watches = self.watch(Some(id), &open.scope)?;
                 OpenCall::new(open.call, open.scope, watches).write(&self.state)?;
             }
         }
@@ -132,7 +137,7 @@ impl Site<'_> {
         watch: &Watch,
         budget: &mut Budget,
         changes: &mut Changes,
-    ) -> Result<BTreeMap<PathBuf, (Seen, Seen)>, Error> {
+    ) -> Result<Differences, Error> {
         let mut differences = BTreeMap::new();
         let Some(checkpoint) = watch.checkpoint else { return Ok(differences) };
         let (previous, after) = self.scan(watch.workspace, budget)?;
@@ -165,7 +170,7 @@ impl Site<'_> {
         Ok(differences)
     }
 
-    fn compare_named(&self, watch: &Watch) -> Result<Vec<(PathBuf, (Seen, Seen))>, Error> {
+    fn compare_named(&self, watch: &Watch) -> Result<Differences, Error> {
         let before = watch.seen.iter().map(|SeenAt(path, seen)| (path.clone(), *seen));
         let before = Captured(before.collect());
         let after = self.capture(&watch.named, &mut Budget::new(&self.saver.limits))?;

@@ -39,19 +39,20 @@ impl Saver {
             // The same command again, from an agent that gives no ids.
             self.close(&earlier, Ending::Unreported)?;
         }
-        let watches = self.watch(call.id, &scope)?;
+        let watches = self.watch(Some(call.id), &scope)?;
         if watches.is_empty() {
             return Ok(());
         }
         OpenCall::new(call, scope, watches).write(&self.state)
     }
 
-    pub(crate) fn watch(&self, call: CallId, scope: &Scope) -> Result<Vec<Watch>, Error> {
+    /// Saves what `scope` covers, and notes under `call` what could not be saved.
+    pub(crate) fn watch(&self, call: Option<CallId>, scope: &Scope) -> Result<Vec<Watch>, Error> {
         let (mut requests, mut budget) = (requests(scope), Budget::new(&self.limits));
         let mut watches = Vec::new();
         while let Some((root, request)) = requests.pop_first() {
             let site = self.site(&root);
-            let journal = self.state.journal(site.worktree.as_ref().map(|_| &*root))?;
+            let journal = self.journal_at(&root)?;
             let (watch, nested) = site.watch(call, &journal, request, &mut budget)?;
             for (root, is_removed) in nested {
                 let request = requests.entry(root).or_default();
@@ -97,7 +98,7 @@ impl Site<'_> {
     /// Also gives the repositories found inside, and whether the call removes each.
     fn watch(
         &self,
-        call: CallId,
+        call: Option<CallId>,
         journal: &Journal,
         Request { scans, targets }: Request,
         budget: &mut Budget,
@@ -129,7 +130,7 @@ impl Site<'_> {
                 _ => {}
             }
         }
-        if !left_out.is_empty() {
+        if let Some(call) = call.filter(|_| !left_out.is_empty()) {
             journal.append(Event::LeftOut(LeftOut::new(call, left_out)))?;
         }
 

@@ -190,8 +190,8 @@ impl<'a> Custody<'a> {
             let Some(journal) = self.saver.state.existing_journal(&work.site.root) else {
                 return steps;
             };
-            let needle = format!("{}\",\"origin\"", Journal::needle("session", &self.session));
-            for (number, entry) in journal.mentioning(&[&needle]).flatten().enumerate() {
+            let needle = Journal::needle("session", &self.session) + "\"";
+            for (number, entry) in journal.changes_mentioning(&needle).flatten().enumerate() {
                 let Event::Changes(changes) = entry.event else { continue };
                 if changes.origin != Origin::Call {
                     continue;

@@ -18,13 +18,15 @@ use toprope_git::Git;
 
 use crate::{CallId, Limits, StateDir, Store, raw_path};
 
+type PolicyOf = dyn Fn(Option<&Path>) -> Policy;
+
 /// The way in to saving and undoing. Making one touches nothing.
 pub struct Saver {
     pub(crate) state: StateDir,
     pub(crate) store: Store,
     pub(crate) git: Git,
     pub(crate) limits: Limits,
-    pub(crate) policy_of: Box<dyn Fn(Option<&Path>) -> Policy>,
+    pub(crate) policy_of: Box<PolicyOf>,
 }
 
 /// What a call may change. All paths are absolute; the default is a call that only reads.

@@ -21,16 +21,20 @@ pub(super) fn settle(state: &StateDir, watch: &Watch, changes: &mut Changes) -> 
     running.retain(|open| open.call.id != changes.call);
     let journal = state.journal_of(watch.workspace);
     let mut ended = Vec::new();
-    for entry in journal.search(&[Event::CHANGES], watch.journal_length) {
+    for entry in journal.search(&[Event::CHANGES], watch.journal_length..u64::MAX, |_| true) {
         if let Event::Changes(other) = entry?.event {
             ended.push(other);
         }
     }
     ended.reverse();
 
-    // A call's own entry is there if its hook was killed just after writing it.
-    let is_certain =
-        |other: &Changes| other.origin == Origin::Command || other.call == changes.call;
+    // A call's own entry is there if its hook was killed just after writing it. A call that never
+    // ended has the weakest claim of all.
+    let is_certain = |other: &Changes| {
+        other.origin == Origin::Command
+            || other.call == changes.call
+            || changes.origin == Origin::UnfinishedCall
+    };
     let (mut known, mut suspected) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
     for other in &ended {
         for file in &other.files {

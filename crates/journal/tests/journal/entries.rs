@@ -12,7 +12,7 @@ use toprope_testing::Scratch;
 
 const MOMENTS: SignedDuration = SignedDuration::from_secs(60);
 
-fn call(session: &str, key: &str) -> CallEntry {
+pub fn call(session: &str, key: &str) -> CallEntry {
     CallEntry {
         agent: "claude".into(),
         session: session.into(),
