@@ -59,10 +59,10 @@ impl Saver {
                     call
                 }
                 Event::Command(command) if command.snapshot.is_some() => entry,
-                Event::SessionStart(_) | Event::SessionEnd(_) => continue,
-                Event::LeftOut(_) | Event::Undone(_) => continue,
                 _ if filter.path.is_some() => continue,
-                _ => entry,
+                Event::Call(_) | Event::Command(_) | Event::Decision(_) => entry,
+                Event::Pause(_) | Event::Resume(_) => entry,
+                _ => continue,
             };
             if filter.admits(&entry.event) && !positions.contains_key(&entry.id) {
                 oldest = Some(oldest.map_or(found_at, |oldest: CallId| oldest.min(found_at)));
