@@ -90,3 +90,9 @@ impl Rule {
         Self::ALL.iter().copied().find(|rule| rule.id() == id)
     }
 }
+
+impl serde::Serialize for Rule {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.id())
+    }
+}

@@ -1,0 +1,187 @@
+//! Bash source as a small command tree.
+//!
+//! `shuck-parser` finds the structure and where each substitution ends. It can report success
+//! while dropping a command, so words are read again from their source text, and every
+//! substitution is parsed again on its own. What cannot be read that way is [`Unreadable`].
+
+mod lower;
+mod word;
+
+use std::rc::Rc;
+
+/// The longest command line that is read.
+pub const MAX_BYTES: usize = 4 << 20;
+/// How deep substitutions, compound commands and nested shells may go.
+pub const MAX_DEPTH: usize = 32;
+/// The parser loses commands in `${…}` nested much deeper than this, and slows to a crawl.
+pub const MAX_PARAMETER_DEPTH: usize = 8;
+
+/// Why a command line could not be read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unreadable {
+    #[error("does not parse ({0})")]
+    Syntax(String),
+    #[error("is longer than {} MiB", MAX_BYTES >> 20)]
+    TooLong,
+    #[error("is nested too deeply")]
+    TooDeep,
+    #[error("has too many parts")]
+    TooComplex,
+}
+
+pub fn parse(source: &str) -> Result<Script, Unreadable> {
+    if source.len() > MAX_BYTES {
+        return Err(Unreadable::TooLong);
+    }
+    if parameter_depth(source) > MAX_PARAMETER_DEPTH {
+        return Err(Unreadable::TooDeep);
+    }
+    lower::Parser::new().script(source)
+}
+
+fn parameter_depth(source: &str) -> usize {
+    let bytes = source.as_bytes();
+    let (mut depth, mut deepest) = (0_usize, 0);
+    for at in memchr::memchr2_iter(b'$', b'}', bytes) {
+        if bytes[at] == b'}' {
+            depth = depth.saturating_sub(1);
+        } else if bytes.get(at + 1) == Some(&b'{') {
+            depth += 1;
+            deepest = deepest.max(depth);
+        }
+    }
+    deepest
+}
+
+pub type Script = Vec<Statement>;
+
+#[derive(Debug)]
+pub struct Statement {
+    pub command: Command,
+    pub redirects: Vec<Redirect>,
+    pub negated: bool,
+    pub background: bool,
+}
+
+#[derive(Debug)]
+pub enum Command {
+    Simple {
+        assignments: Vec<Assignment>,
+        words: Vec<Word>,
+    },
+    /// `export`, `local` and their kin; `words` starts with the builtin's name.
+    Declare {
+        assignments: Vec<Assignment>,
+        words: Vec<Word>,
+    },
+    /// Statements joined by `&&` and `||`.
+    Chain(Box<Statement>, Vec<(Link, Statement)>),
+    Pipeline(Vec<Statement>),
+    Subshell(Script),
+    Group(Script),
+    If {
+        arms: Vec<(Script, Script)>,
+        otherwise: Script,
+    },
+    /// Without `words`, the loop is over the positional parameters.
+    For {
+        variable: String,
+        words: Option<Vec<Word>>,
+        body: Script,
+    },
+    While {
+        condition: Script,
+        body: Script,
+    },
+    Case {
+        words: Vec<Word>,
+        arms: Vec<Script>,
+    },
+    Function {
+        name: String,
+        body: Rc<Statement>,
+    },
+    /// `[[ ]]` or `(( ))`, of which only the substitutions can do anything.
+    Test(Vec<Word>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Link {
+    And,
+    Or,
+}
+
+#[derive(Debug)]
+pub struct Assignment {
+    pub name: String,
+    pub subscript: Option<Word>,
+    pub append: bool,
+    pub value: Value,
+}
+
+#[derive(Debug)]
+pub enum Value {
+    Scalar(Word),
+    Array(Vec<Word>),
+}
+
+#[derive(Debug)]
+pub struct Redirect {
+    pub fd: Option<i32>,
+    pub kind: RedirectKind,
+    pub target: Word,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RedirectKind {
+    Read,
+    ReadWrite,
+    Write,
+    Append,
+    /// `>&` and `<&`.
+    Duplicate,
+    /// A heredoc or here-string, whose target is the text itself.
+    Text,
+}
+
+pub type Word = Vec<Part>;
+
+#[derive(Clone, Debug)]
+pub enum Part {
+    /// Text after quote removal. Only unquoted text can be a glob, a brace list or a `~`.
+    Text {
+        text: String,
+        quoted: bool,
+    },
+    Parameter {
+        parameter: Rc<Parameter>,
+        quoted: bool,
+    },
+    Substitution {
+        script: Rc<Script>,
+        quoted: bool,
+    },
+    /// `<(…)`, or `>(…)` when `receives`.
+    Process {
+        script: Rc<Script>,
+        receives: bool,
+    },
+    Arithmetic(Word),
+}
+
+#[derive(Debug)]
+pub struct Parameter {
+    /// `#` or `!` before the name.
+    pub prefix: Option<char>,
+    pub name: String,
+    pub subscript: Option<Word>,
+    /// Such as `:-` or `%%`; empty for none.
+    pub operator: &'static str,
+    pub operand: Word,
+}
+
+impl From<Command> for Statement {
+    fn from(command: Command) -> Self {
+        Self { command, redirects: Vec::new(), negated: false, background: false }
+    }
+}
