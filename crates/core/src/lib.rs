@@ -2,10 +2,19 @@
 
 pub mod caller;
 mod environment;
+mod facts;
+mod gate;
+pub mod hook;
+pub mod pause;
 pub mod policy;
+pub mod providers;
 pub mod saving;
 pub mod setup;
 pub mod status;
+mod text;
 
 pub use environment::{Environment, NoHome};
+pub use gate::Gate;
 pub use policy::load_policy;
+use text::explain;
+pub use text::{effects_as_json, redact_strings};

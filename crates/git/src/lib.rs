@@ -13,6 +13,7 @@ mod mirror;
 mod objects;
 mod program;
 mod put_back;
+mod queries;
 mod repository;
 mod resolve;
 pub mod scan;

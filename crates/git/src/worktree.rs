@@ -64,6 +64,11 @@ impl Worktree {
         Ok(!index.at(path).is_empty() || !index.below(path).is_empty())
     }
 
+    /// Whether a merge has left `path` unresolved.
+    pub fn is_conflicted(&self, path: &Path) -> Result<bool, ReadError> {
+        Ok(self.index()?.at(as_bytes(path)).iter().any(|entry| entry.stage_raw() != 0))
+    }
+
     /// Whether git ignores `path`: a rule matches it or a folder above it, and it is not tracked.
     pub fn is_ignored(&self, path: &Path, is_folder: bool) -> Result<bool, ReadError> {
         Ok(self.matches_ignore_rule(path, is_folder) && !self.is_tracked(path)?)

@@ -26,6 +26,7 @@ pub struct Entry {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Event {
     Call(CallEntry),
+    Ended(Ended),
     SessionStart(Session),
     SessionEnd(Session),
     Pause(Pause),
@@ -75,6 +76,14 @@ pub struct Session {
     pub session: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
+}
+
+/// A call has run. The same call, arriving after this, is a new one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ended {
+    pub session: String,
+    pub key: String,
+    pub failed: bool,
 }
 
 /// A person switched the gate off for a while.
@@ -159,6 +168,7 @@ impl Event {
     pub fn session(&self) -> Option<&str> {
         match self {
             Self::Call(call) => Some(&call.session),
+            Self::Ended(ended) => Some(&ended.session),
             Self::SessionStart(session) | Self::SessionEnd(session) => Some(&session.session),
             Self::Decision(decision) => decision.session.as_deref(),
             Self::Changes(changes) => changes.session.as_deref(),

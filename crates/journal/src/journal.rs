@@ -55,7 +55,7 @@ impl Journal {
         self.write(&file, &self.tail(&file, 1)?, event)
     }
 
-    /// Appends a call, unless one with its session, key and verdict was appended within `window`.
+    /// Appends a call, unless it has arrived within `window`, got this verdict and not ended.
     /// Of two hooks that race with the same call, one appends and the other is told of it.
     pub fn append_call(
         &self,
@@ -64,7 +64,7 @@ impl Journal {
     ) -> Result<Journalled, Error> {
         let file = lock(&self.path)?;
         let tail = self.tail(&file, RECENT_BYTES)?;
-        let first = tail.find_call(&call.session, &call.key, window);
+        let first = tail.find_call(&call, window);
         if let Some(first) = first.filter(|first| first.call.verdict == call.verdict) {
             return Ok(first);
         }
@@ -72,16 +72,11 @@ impl Journal {
         Ok(Journalled { id, call, is_repeat: false })
     }
 
-    /// The call with this session and key, if it was appended within `window`. Takes no lock, and
-    /// reads only the end of the journal.
-    pub fn recent_call(
-        &self,
-        session: &str,
-        key: &str,
-        window: SignedDuration,
-    ) -> Option<Journalled> {
+    /// An earlier arrival of `call`, if it was appended within `window` and has not ended. Takes no
+    /// lock, and reads only the end of the journal.
+    pub fn recent_call(&self, call: &CallEntry, window: SignedDuration) -> Option<Journalled> {
         let file = File::open(&self.path).ok()?;
-        self.tail(&file, RECENT_BYTES).ok()?.find_call(session, key, window)
+        self.tail(&file, RECENT_BYTES).ok()?.find_call(call, window)
     }
 
     /// Every entry, newest first. Torn lines, and kinds from a later release, are passed over.
@@ -217,21 +212,24 @@ struct Tail {
 }
 
 impl Tail {
-    fn find_call(&self, session: &str, key: &str, window: SignedDuration) -> Option<Journalled> {
-        let needle = Journal::needle("key", key) + "\"";
-        let hits: Vec<_> = memchr::memmem::find_iter(&self.bytes, &needle).collect();
-        hits.into_iter().rev().find_map(|hit| {
+    fn find_call(&self, wanted: &CallEntry, window: SignedDuration) -> Option<Journalled> {
+        let needle = Journal::needle("key", &wanted.key) + "\"";
+        let mut entries = memchr::memmem::rfind_iter(&self.bytes, &needle).filter_map(|hit| {
             let start = memchr::memrchr(b'\n', &self.bytes[..hit]).map_or(0, |end| end + 1);
             let end = hit + memchr::memchr(b'\n', &self.bytes[hit..])?;
-            let Entry { id, time, event, .. } = parse(&self.bytes[start..end])?;
-            let Event::Call(call) = event else { return None };
-            let is_recent = Timestamp::now().duration_since(time).abs() <= window;
-            (is_recent && call.session == session).then_some(Journalled {
-                id,
-                call,
-                is_repeat: true,
-            })
-        })
+            parse(&self.bytes[start..end])
+        });
+        let Entry { id, time, event, .. } =
+            entries.find(|entry| entry.event.session() == Some(&wanted.session))?;
+        let Event::Call(call) = event else { return None };
+        let is_recent = Timestamp::now().duration_since(time).abs() <= window;
+        // An id that comes again with another command is not taken at its word.
+        let is_same = call.cwd == wanted.cwd
+            && call
+                .summary
+                .strip_suffix('…')
+                .map_or(wanted.summary == call.summary, |start| wanted.summary.starts_with(start));
+        (is_recent && is_same).then_some(Journalled { id, call, is_repeat: true })
     }
 }
 

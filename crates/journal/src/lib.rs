@@ -12,6 +12,7 @@ mod limits;
 mod lines;
 mod log;
 mod raw_path;
+pub mod requests;
 mod saving;
 mod site;
 mod state_dir;
@@ -24,6 +25,7 @@ pub use change::{
     Changes, ContentId, Evidence, FileChange, LostRepository, Omission, Omitted, Origin, RefChange,
     Staged, StagedChange, Version,
 };
+pub use entry::Ended;
 pub use entry::{
     CallEntry, CallId, Command, Decision, Entry, Event, Hit, LeftOut, Pause, Resume, Session,
     Undone,
@@ -34,6 +36,7 @@ pub use journal::{Journal, Journalled};
 pub use limits::Limits;
 pub use log::{LogFilter, LogItem};
 pub use saving::{Custody, Ending, RunningCall, Saver, Scope};
+pub use state_dir::write_json;
 pub use state_dir::{StateDir, Workspace};
 pub use store::Store;
 pub use undo::{Obstacle, Plan, Snapshot, Why, WorktreePlan};

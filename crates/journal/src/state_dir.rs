@@ -144,6 +144,20 @@ pub(crate) fn lock(path: &Path) -> Result<File, Error> {
     Ok(file)
 }
 
+/// Replaces a private file in one step, so that a reader finds the old value or the new one.
+pub fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<(), Error> {
+    let temporary = path.with_extension(format!("{}.new", std::process::id()));
+    let create =
+        || OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&temporary);
+    let bytes = serde_json::to_vec(value).at(path)?;
+    let written =
+        with_folders(path, create).and_then(|mut file| io::Write::write_all(&mut file, &bytes));
+    written
+        .and_then(|()| fs::rename(&temporary, path))
+        .inspect_err(|_| _ = fs::remove_file(&temporary))
+        .at(path)
+}
+
 /// The paths in a folder, which need not exist.
 pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     match fs::read_dir(folder) {

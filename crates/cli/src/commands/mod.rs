@@ -1,8 +1,12 @@
 //! The command line: one module per subcommand.
 
+mod answer;
+mod check;
 mod diff;
 mod install;
 mod log;
+mod pause;
+mod pending;
 mod restore;
 mod snapshot;
 mod status;
@@ -39,6 +43,11 @@ enum Command {
     Snapshot(snapshot::Args),
     #[command(hide = true)]
     Upkeep(upkeep::Args),
+    Pause(pause::Args),
+    Check(check::Args),
+    Pending(pending::Args),
+    Approve(answer::Approve),
+    Decline(answer::Decline),
 }
 
 /// Where a command runs.
@@ -68,5 +77,10 @@ fn run(command: Command) -> CommandResult {
         Command::Restore(args) => restore::run(ui, context, args),
         Command::Snapshot(args) => snapshot::run(ui, context, args),
         Command::Upkeep(args) => upkeep::run(context, args),
+        Command::Pause(args) => pause::run(ui, context, args),
+        Command::Check(args) => check::run(ui, context, args),
+        Command::Pending(args) => pending::run(ui, context, args),
+        Command::Approve(args) => answer::approve(ui, context, args),
+        Command::Decline(args) => answer::decline(ui, context, args),
     }
 }

@@ -53,6 +53,10 @@ pub fn check(
     let mut checks = hooks::check(environment, toprope, repository);
     checks.push(policy(environment, repository));
     checks.push(state(environment));
+    checks.extend(crate::pause::current(environment).map(|pause| {
+        let detail = format!("{} paused the gate until {:.0}", pause.by, pause.until);
+        Check::warning("pause", detail, "run `toprope pause --resume`")
+    }));
     checks
 }
 

@@ -72,9 +72,11 @@ fn kubectl(process: &mut Process) {
             verb,
         ),
     };
-    let named = wildcard::listed("ns namespace namespaces", args.operand(1))
-        .then(|| args.operands_from(2))
-        .unwrap_or_default();
+    let named = if wildcard::listed("ns namespace namespaces", args.operand(1)) {
+        args.operands_from(2)
+    } else {
+        &[]
+    };
     let in_paths = args
         .operands
         .iter()

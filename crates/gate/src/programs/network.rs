@@ -214,7 +214,11 @@ fn openssl(process: &mut Process) {
     let has = |name: &str| args.iter().any(|arg| arg == name);
     let mut output = match args.first().map_or("", String::as_str) {
         "s_client" => {
-            return exchange(process, host(value("-connect").unwrap_or("localhost")), process.stdin);
+            return exchange(
+                process,
+                host(value("-connect").unwrap_or("localhost")),
+                process.stdin,
+            );
         }
         "enc" | "base64" => process.content(value("-in").unwrap_or("-")),
         "rsa" | "ec" | "pkey"

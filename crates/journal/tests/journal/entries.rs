@@ -83,9 +83,9 @@ fn racing_writers_get_one_number_for_a_worktree_and_one_entry_for_a_call() {
     assert_eq!(StateDir::new(scratch.path("state")).workspaces().unwrap().len(), 2);
     let journal = journal(&scratch, "/a");
     assert_eq!(journal.newest_first().count(), 12);
-    assert!(journal.recent_call("s", "3", MOMENTS).is_some());
-    assert!(journal.recent_call("other", "3", MOMENTS).is_none());
-    assert!(journal.recent_call("s", "3", SignedDuration::ZERO).is_none());
+    assert!(journal.recent_call(&call("s", "3"), MOMENTS).is_some());
+    assert!(journal.recent_call(&call("other", "3"), MOMENTS).is_none());
+    assert!(journal.recent_call(&call("s", "3"), SignedDuration::ZERO).is_none());
 }
 
 #[test]
