@@ -7,6 +7,7 @@ mod install;
 mod log;
 mod pause;
 mod pending;
+mod policy;
 mod restore;
 mod snapshot;
 mod status;
@@ -48,6 +49,7 @@ enum Command {
     Pending(pending::Args),
     Approve(answer::Approve),
     Decline(answer::Decline),
+    Policy(policy::Args),
 }
 
 /// Where a command runs.
@@ -82,5 +84,6 @@ fn run(command: Command) -> CommandResult {
         Command::Pending(args) => pending::run(ui, context, args),
         Command::Approve(args) => answer::approve(ui, context, args),
         Command::Decline(args) => answer::decline(ui, context, args),
+        Command::Policy(args) => policy::run(ui, context, args),
     }
 }

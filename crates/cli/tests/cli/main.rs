@@ -3,4 +3,6 @@
 #![allow(clippy::unwrap_used, reason = "this is test code")]
 
 mod install;
+mod policy;
+mod policy_import;
 mod programs;

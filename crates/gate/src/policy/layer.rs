@@ -51,6 +51,7 @@ impl Layer {
 pub struct CustomRule {
     pub id: String,
     pub verdict: Verdict,
+    /// Empty if the file gives none.
     pub reason: String,
     pub instead: Option<String>,
     /// Examples of the rule's [`kind`](Self::kind).

@@ -80,7 +80,7 @@ fn custom_rule(mut rule: raw::CustomRule, ids: &mut BTreeSet<String>) -> Checked
         ));
     }
     Ok(CustomRule {
-        reason: rule.reason.unwrap_or_else(|| format!("The policy's rule `{id}` applies")),
+        reason: rule.reason.unwrap_or_default(),
         id: rule.id.into_inner(),
         verdict: rule.verdict,
         instead: rule.instead,
