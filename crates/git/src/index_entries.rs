@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use bstr::{BString, ByteSlice};
+use bstr::ByteSlice;
 use gix_index::entry::Flags;
 
 use crate::objects::{TREE_MODE, TreeEntry};
-use crate::scan::{as_bytes, join};
+use crate::scan::{as_bytes, as_path, join};
 use crate::{Git, GitError, ObjectId, ReadError, Repository, Worktree};
 
 /// What the index holds for a path, or for one side of its conflict.
@@ -21,20 +21,36 @@ pub struct IndexEntry {
 }
 
 impl Worktree {
-    /// Every staged path, in byte order. One that is only intended to be added has no content.
-    pub fn index_entries(&self) -> Result<Vec<(BString, IndexEntry)>, ReadError> {
+    /// Visits every staged path, in byte order. One that is only intended to be added is left out.
+    pub fn each_staged(&self, mut visit: impl FnMut(&[u8], IndexEntry)) -> Result<(), ReadError> {
         let index = self.index()?;
-        let mut entries = Vec::with_capacity(index.below(b"").len());
         for entry in index.below(b"") {
             if let Some(folder) = index.path(entry).strip_suffix(b"/") {
-                self.expand(folder, entry.id, &mut entries)?;
+                self.expand(folder, entry.id, &mut visit)?;
             } else if !entry.flags.contains(Flags::INTENT_TO_ADD) {
                 let (id, mode, stage) = (entry.id, entry.mode.bits(), entry.stage_raw() as u8);
                 let is_sparse = entry.flags.contains(Flags::SKIP_WORKTREE);
-                entries.push((index.path(entry).into(), IndexEntry { id, mode, stage, is_sparse }));
+                visit(index.path(entry), IndexEntry { id, mode, stage, is_sparse });
             }
         }
-        Ok(entries)
+        Ok(())
+    }
+
+    /// Finds the paths at which a blob is staged.
+    pub fn paths_of_blobs<'a>(&'a self) -> impl Fn(ObjectId) -> Vec<&'a Path> {
+        let prefix = |id: &ObjectId| id.as_slice().first_chunk().map(|it| u32::from_be_bytes(*it));
+        let index = self.index().ok();
+        let sorted = std::cell::LazyCell::new(move || {
+            let entries = index.map_or(&[][..], |index| index.below(b"")).iter();
+            let mut sorted: Vec<_> = entries.map(|entry| (prefix(&entry.id), entry)).collect();
+            sorted.sort_unstable_by_key(|(prefix, _)| *prefix);
+            sorted
+        });
+        move |id| {
+            let near = sorted[sorted.partition_point(|it| it.0 < prefix(&id))..].iter();
+            let found = near.take_while(|it| it.0 == prefix(&id)).filter(|it| it.1.id == id);
+            found.filter_map(|(_, entry)| Some(as_path(index?.path(entry)))).collect()
+        }
     }
 
     /// The blobs staged for `path`: one, or one for each side of a conflict.
@@ -59,14 +75,14 @@ impl Worktree {
         &self,
         folder: &[u8],
         tree: ObjectId,
-        entries: &mut Vec<(BString, IndexEntry)>,
+        visit: &mut impl FnMut(&[u8], IndexEntry),
     ) -> Result<(), ReadError> {
         for TreeEntry { name, mode, id } in self.objects()?.tree(tree)? {
             let path = join(folder, &name);
             if mode == TREE_MODE {
-                self.expand(&path, id, entries)?;
+                self.expand(&path, id, visit)?;
             } else {
-                entries.push((path, IndexEntry { id, mode, stage: 0, is_sparse: true }));
+                visit(&path, IndexEntry { id, mode, stage: 0, is_sparse: true });
             }
         }
         Ok(())

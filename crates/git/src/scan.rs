@@ -63,7 +63,9 @@ impl Folder {
     /// Every name in the folder, in byte order.
     pub fn list(&self) -> io::Result<Vec<(BString, Kind)>> {
         let mut names = Vec::new();
-        let mut entries = Dir::read_from(&self.0)?;
+        // A duplicate is cheaper than opening it again, and shares its position.
+        let mut entries = Dir::new(self.0.try_clone()?)?;
+        entries.rewind();
         while let Some(entry) = entries.read().transpose()? {
             let name = entry.file_name().to_bytes();
             let kind = match entry.file_type() {

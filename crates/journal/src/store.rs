@@ -76,10 +76,15 @@ impl Store {
         Ok(())
     }
 
-    /// Saves bytes that are no user's file.
-    pub(crate) fn keep_own(&self, bytes: &[u8]) -> Result<ContentId, Error> {
+    /// Saves bytes that are no user's file, unless the caller knows their id to be kept.
+    pub(crate) fn keep_own(
+        &self,
+        bytes: &[u8],
+        is_kept: impl Fn(ContentId) -> bool,
+    ) -> Result<ContentId, Error> {
         let id = blob_id(HashKind::Sha1, bytes).ok_or(io::ErrorKind::InvalidData).at(&self.path)?;
-        self.keep(ContentId(id), bytes).map(|()| ContentId(id))
+        let id = ContentId(id);
+        if is_kept(id) { Ok(id) } else { self.keep(id, bytes).map(|()| id) }
     }
 
     pub(crate) fn blob_path(&self, id: ContentId) -> PathBuf {

@@ -182,7 +182,7 @@ impl Needs {
 
     fn add_state<'a>(&mut self, all: impl Iterator<Item = &'a Listing>, of: &Summary, time: i64) {
         self.add(all.flat_map(Listing::items).filter_map(|it| it.seen().version.content()), time);
-        self.add(of.git.iter().flat_map(|git| [git.index, git.branches]).flatten(), time);
+        self.add(of.git.iter().flat_map(|git| git.blobs()), time);
     }
 }
 

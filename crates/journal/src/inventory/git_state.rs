@@ -5,18 +5,15 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use bstr::BString;
 use serde::{Deserialize, Serialize};
-use toprope_git::scan::{Stat, as_path};
-use toprope_git::{IndexEntry, Mirroring, ObjectId};
+use toprope_git::Mirroring;
+use toprope_git::scan::Stat;
 
+use super::saved_index::SavedIndex;
 use crate::error::At;
 use crate::site::Site;
 use crate::state_dir::seconds;
-use crate::{
-    Changes, ContentId, Error, Evidence, LostRepository, RefChange, Staged, StagedChange, Store,
-    raw_path,
-};
+use crate::{Changes, ContentId, Error, Evidence, LostRepository, RefChange, Store, raw_path};
 
 /// A hook links or copies this much itself, and leaves the rest to upkeep.
 const FILES_AT_ONCE: usize = 8000;
@@ -29,11 +26,11 @@ pub(crate) struct GitState {
     #[serde(with = "raw_path")]
     pub common_dir: PathBuf,
     pub index_fingerprint: u64,
-    /// A blob that lists the index; `None` if it could not be read.
-    pub index: Option<ContentId>,
+    /// `None` if it could not be read.
+    index: Option<SavedIndex>,
     branches_fingerprint: u64,
     /// A blob of [`SavedBranches`]; `None` if they could not be read.
-    pub branches: Option<ContentId>,
+    branches: Option<ContentId>,
     /// Every object written before this, in seconds since 1970, is mirrored or left to upkeep.
     mirrored: i64,
 }
@@ -66,24 +63,21 @@ impl GitState {
         }
 
         let index = match same_index {
-            Some(known) => known.index,
-            None => {
-                let entries = worktree.index_entries().ok();
-                entries.map(|entries| store.keep_own(&encode_index(&entries))).transpose()?
-            }
+            Some(known) => known.index.clone(),
+            None => SavedIndex::save(worktree, known.and_then(|it| it.index.as_ref()), store)?,
         };
         let branches = match same_branches {
             Some(known) => known.branches,
             None => match site.saver.git.branches(repository) {
                 Ok(toprope_git::Branches { tips, elsewhere }) => {
                     let json = serde_json::to_vec(&SavedBranches { tips, elsewhere });
-                    Some(store.keep_own(&json.at(&site.root)?)?)
+                    Some(store.keep_own(&json.at(&site.root)?, |_| false)?)
                 }
                 Err(_) => None,
             },
         };
         let mut mirrored = known.map_or(0, |known| known.mirrored);
-        if known.is_none_or(|known| (known.index, known.branches) != (index, branches)) {
+        if known.is_none_or(|known| known.index != index || known.branches != branches) {
             // File times may be as coarse as two seconds.
             let since = i128::from(mirrored - 3) * 1_000_000_000;
             if !mirror_objects(site, since, FILES_AT_ONCE, BYTES_AT_ONCE)? {
@@ -113,18 +107,23 @@ impl GitState {
                 return;
             }
         }
-        let sides = |of: fn(&Self) -> Option<ContentId>| {
-            let before = of(self).filter(|id| later.is_none_or(|later| of(later) != Some(*id)))?;
-            let after = later.map_or(Some(Vec::new()), |later| store.load(of(later)?))?;
-            Some([store.load(before)?, after])
-        };
-        if let Some([before, after]) = sides(|state| state.index) {
-            changes.staged = compare_indexes(&before, &after);
+        let gone = SavedIndex::default();
+        let index = later.map_or(Some(&gone), |later| later.index.as_ref());
+        if let Some((before, after)) = self.index.as_ref().zip(index) {
+            changes.staged = before.compare(after, store);
         }
-        if let Some(sides) = sides(|state| state.branches) {
-            let [before, after] = sides.map(|it| serde_json::from_slice(&it).unwrap_or_default());
+        let load = |state: &Self| serde_json::from_slice(&store.load(state.branches?)?).ok();
+        if later.is_none_or(|later| later.branches != self.branches)
+            && let Some(before) = load(self)
+            && let Some(after) = later.map_or(Some(SavedBranches::default()), load)
+        {
             changes.refs = compare_branches(&before, &after);
         }
+    }
+
+    /// The blobs that it is kept in.
+    pub fn blobs(&self) -> impl Iterator<Item = ContentId> {
+        self.index.iter().flat_map(|index| index.0.iter().copied()).chain(self.branches)
     }
 }
 
@@ -140,22 +139,16 @@ pub(crate) fn mirror_objects(
     };
     let (repository, store) = (worktree.repository(), &site.saver.store);
     let mirror = store.make_mirror(repository)?;
+    let paths_of = std::cell::LazyCell::new(|| worktree.paths_of_blobs());
     // A blob is withheld unless a file that may be saved has the same content.
-    let entries = std::cell::LazyCell::new(|| worktree.index_entries().unwrap_or_default());
-    let withholds = |id: ObjectId, holders: &BTreeMap<ObjectId, Vec<&BString>>| {
-        let is_barred = |path: &&BString| site.bars_file(as_path(path)).is_some();
-        holders.get(&id).is_some_and(|paths| paths.iter().all(is_barred))
+    let withholds = |id| {
+        let paths = paths_of(id);
+        !paths.is_empty() && paths.iter().all(|path| site.bars_file(path).is_some())
     };
-    let holders = std::cell::LazyCell::new(|| {
-        let mut holders = BTreeMap::<_, Vec<_>>::new();
-        entries.iter().for_each(|(path, entry)| holders.entry(entry.id).or_default().push(path));
-        holders
-    });
     let mut mirroring = Mirroring { since, files, bytes };
     let mut is_complete = true;
     for objects in repository.object_directories() {
-        is_complete &=
-            mirroring.run(&objects, &mirror, |id| withholds(id, &holders)).at(&mirror)?;
+        is_complete &= mirroring.run(&objects, &mirror, withholds).at(&mirror)?;
     }
     store.count(bytes - mirroring.bytes);
     // Without it, the objects of a shallow clone are not a whole history.
@@ -164,45 +157,6 @@ pub(crate) fn mirror_objects(
         fs::copy(&shallow, mirror.join("shallow")).at(&mirror)?;
     }
     Ok(is_complete)
-}
-
-/// For each entry: its path, a NUL, mode, stage, sparseness, and the id after its length.
-fn encode_index(entries: &[(BString, IndexEntry)]) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(entries.len() * 64);
-    for (path, IndexEntry { id, mode, stage, is_sparse }) in entries {
-        bytes.extend_from_slice(path);
-        bytes.push(0);
-        bytes.extend(mode.to_le_bytes());
-        bytes.extend([*stage, u8::from(*is_sparse), id.as_slice().len() as u8]);
-        bytes.extend_from_slice(id.as_slice());
-    }
-    bytes
-}
-
-fn decode_index(mut bytes: &[u8]) -> impl Iterator<Item = (&[u8], Staged)> {
-    std::iter::from_fn(move || {
-        let (path, rest) = bytes.split_at(memchr::memchr(0, bytes)?);
-        let (mode, rest) = rest[1..].split_first_chunk()?;
-        let (&[stage, sparse, length], rest) = rest.split_first_chunk()?;
-        let (id, rest) = rest.split_at_checked(length.into())?;
-        bytes = rest;
-        let id = ContentId(ObjectId::try_from(id).ok()?);
-        Some((path, Staged { id, mode: u32::from_le_bytes(*mode), stage, sparse: sparse != 0 }))
-    })
-}
-
-fn compare_indexes(before: &[u8], after: &[u8]) -> Vec<StagedChange> {
-    let mut sides = [before, after].map(|side| decode_index(side).peekable());
-    let mut changes = Vec::new();
-    while let Some(path) = sides.iter_mut().filter_map(|side| Some(side.peek()?.0)).min() {
-        let [before, after]: [Vec<_>; 2] = sides.each_mut().map(|side| {
-            std::iter::from_fn(|| Some(side.next_if(|entry| entry.0 == path)?.1)).collect()
-        });
-        if before != after {
-            changes.push(StagedChange { path: as_path(path).into(), before, after });
-        }
-    }
-    changes
 }
 
 fn compare_branches(before: &SavedBranches, after: &SavedBranches) -> Vec<RefChange> {

@@ -8,6 +8,7 @@ mod git_state;
 mod listing;
 mod log;
 mod refresh;
+mod saved_index;
 mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -155,9 +155,9 @@ impl Reversal<'_> {
             (Some(worktree), _) => {
                 branches = site.saver.git.branches(worktree.repository())?;
                 if changes.iter().any(|changes| !changes.staged.is_empty()) {
-                    for (path, entry) in worktree.index_entries()? {
-                        index.entry(as_path(&path).to_owned()).or_default().push(entry.into());
-                    }
+                    worktree.each_staged(|path, entry| {
+                        index.entry(as_path(path).to_owned()).or_default().push(entry.into());
+                    })?;
                 }
             }
             (None, _) if self.is_excepted(".git".as_ref()) => return Ok(()),
