@@ -1,11 +1,13 @@
 //! The writes of an undo, which replaces a path itself and never what it links to.
 
-use std::fs::{self, Permissions};
+use std::fs::{self, DirBuilder, Permissions};
 use std::io;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 
-use crate::scan::{Kind, Stat, as_bytes, as_path, is_absent};
+use tempfile::Builder;
+
+use crate::scan::{Kind, Stat, as_bytes, as_path, is_absent, mix};
 use crate::write::{failed, temporary_file};
 use crate::{Refusal, Repository, WriteError};
 
@@ -65,7 +67,7 @@ impl Destination {
     /// Writes the `.git` file of a linked worktree or submodule that has lost it.
     pub fn link_git_dir(&self, git_dir: &Path) -> Result<(), WriteError> {
         let (file, content) = (self.root.join(".git"), [b"gitdir: ", as_bytes(git_dir), b"\n"]);
-        let write = || temporary_file(&self.root, &content.concat(), None);
+        let write = || temporary_file(&mut Builder::new(), &self.root, &content.concat(), None);
         let written = write().and_then(|temporary| Ok(temporary.persist_noclobber(&file)?));
         written.map(drop).map_err(failed(&file))
     }
@@ -84,18 +86,25 @@ fn replace(target: &Path, replacement: Replacement) -> io::Result<()> {
         (Some(_), Replacement::Nothing | Replacement::Folder { .. }) => fs::remove_file(target)?,
         (Some(_), _) => {}
     }
+    // A fixed name, so that running an interrupted undo again clears away what it left.
+    let name = as_bytes(target).iter().fold(0, |digest, &byte| mix(digest, byte.into()));
+    let name = format!(".toprope-{name:x}");
+    fs::remove_file(folder.join(&name)).ok();
+    let mut named = Builder::new();
+    named.prefix(&name).rand_bytes(0);
     let permissions = |mode: u16| Permissions::from_mode(mode.into());
     match replacement {
         Replacement::Nothing => {}
         Replacement::File { content, mode } => {
-            temporary_file(folder, content, Some(permissions(mode)))?.persist(target)?;
+            temporary_file(&mut named, folder, content, Some(permissions(mode)))?
+                .persist(target)?;
         }
         Replacement::Symlink { target: content } => {
             let link = |path: &Path| symlink(as_path(content), path);
-            tempfile::Builder::new().prefix(".toprope-").make_in(folder, link)?.persist(target)?;
+            named.make_in(folder, link)?.persist(target)?;
         }
         Replacement::Folder { mode } => {
-            fs::create_dir_all(target)?;
+            DirBuilder::new().recursive(true).mode(mode.into()).create(target)?;
             fs::set_permissions(target, permissions(mode))?;
         }
     }

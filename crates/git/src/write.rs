@@ -121,7 +121,8 @@ impl CheckedWrite {
     fn replace(&self, content: &[u8], mode: Option<Permissions>) -> io::Result<()> {
         let folder = self.target.parent().unwrap_or(&self.target);
         fs::create_dir_all(folder)?;
-        let file = temporary_file(folder, content, mode)?;
+        let file =
+            temporary_file(tempfile::Builder::new().prefix(".toprope-"), folder, content, mode)?;
         file.as_file().sync_data()?;
         file.persist(&self.target)?;
         Ok(())
@@ -130,12 +131,12 @@ impl CheckedWrite {
 
 /// Without a `mode`, the umask decides as it does for any new file.
 pub(crate) fn temporary_file(
+    named: &mut tempfile::Builder,
     folder: &Path,
     content: &[u8],
     mode: Option<Permissions>,
 ) -> io::Result<tempfile::NamedTempFile> {
-    let mut file = tempfile::Builder::new()
-        .prefix(".toprope-")
+    let mut file = named
         .permissions(mode.clone().unwrap_or(Permissions::from_mode(0o666)))
         .tempfile_in(folder)?;
     file.write_all(content)?;

@@ -86,12 +86,12 @@ impl Saver {
             undone.learn(&entry.event);
             match entry.event {
                 Event::Changes(mut changes) => {
-                    changes
-                        .files
-                        .retain(|it| filter.path.is_none_or(|path| it.path.starts_with(path)));
+                    changes.files.retain(|it| filter.covers(&it.path));
                     items[positions[&changes.call]].changes.insert(0, changes);
                 }
-                Event::LeftOut(left_out) => {
+                Event::LeftOut(mut left_out) => {
+                    left_out.paths.retain(|it| filter.covers(&it.path));
+                    left_out.more *= usize::from(filter.path.is_none());
                     items[positions[&left_out.call]].left_out.push(left_out)
                 }
                 _ => {}
@@ -126,6 +126,10 @@ fn candidates(journal: &Journal, filter: LogFilter) -> impl Iterator<Item = Resu
 }
 
 impl LogFilter<'_> {
+    fn covers(&self, path: &Path) -> bool {
+        self.path.is_none_or(|top| path.starts_with(top))
+    }
+
     fn admits(&self, event: &Event) -> bool {
         let verdict = if let Event::Call(call) = event { Some(call.verdict) } else { None };
         self.session.is_none_or(|prefix| event.session().is_some_and(|it| it.starts_with(prefix)))

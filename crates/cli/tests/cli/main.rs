@@ -6,3 +6,4 @@ mod install;
 mod policy;
 mod policy_import;
 mod programs;
+mod undo;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -12,12 +12,16 @@ use toprope_git::scan::Stat;
 use super::saved_index::SavedIndex;
 use crate::error::At;
 use crate::site::Site;
-use crate::state_dir::seconds;
+use crate::state_dir::{seconds, with_folders};
 use crate::{Changes, ContentId, Error, Evidence, LostRepository, RefChange, Store, raw_path};
 
 /// A hook links or copies this much itself, and leaves the rest to upkeep.
 const FILES_AT_ONCE: usize = 8000;
 const BYTES_AT_ONCE: u64 = 64 << 20;
+
+/// Files kept beside the objects. Without them a shallow clone's history would look broken, and
+/// privately ignored files could be committed.
+const COMPANIONS: [&str; 2] = ["shallow", "info/exclude"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct GitState {
@@ -127,6 +131,29 @@ impl GitState {
     }
 }
 
+/// Gives a repository that was made anew the companions from the mirror of the lost one.
+pub(crate) fn put_back_companions(mirror: &Path, git_dir: &Path) -> Result<(), Error> {
+    copy_companions(|name| companion(mirror, name), |name| git_dir.join(name))
+}
+
+fn companion(mirror: &Path, name: &str) -> PathBuf {
+    mirror.join(name.replace('/', "-"))
+}
+
+fn copy_companions(
+    from: impl Fn(&str) -> PathBuf,
+    to: impl Fn(&str) -> PathBuf,
+) -> Result<(), Error> {
+    for (from, to) in COMPANIONS.map(|name| (from(name), to(name))) {
+        match from.is_file().then(|| fs::read(&from).ok()).flatten() {
+            Some(bytes) if fs::read(&to).is_ok_and(|had| had == bytes) => {}
+            Some(bytes) => with_folders(&to, || fs::write(&to, &bytes)).at(&to)?,
+            None => _ = fs::remove_file(to),
+        }
+    }
+    Ok(())
+}
+
 /// Mirrors the site's objects, within an allowance. Returns whether that sufficed.
 pub(crate) fn mirror_objects(
     site: &Site,
@@ -151,11 +178,7 @@ pub(crate) fn mirror_objects(
         is_complete &= mirroring.run(&objects, &mirror, withholds).at(&mirror)?;
     }
     store.count(bytes - mirroring.bytes);
-    // Without it, the objects of a shallow clone are not a whole history.
-    let shallow = repository.common_dir().join("shallow");
-    if shallow.is_file() {
-        fs::copy(&shallow, mirror.join("shallow")).at(&mirror)?;
-    }
+    copy_companions(|name| repository.common_dir().join(name), |name| companion(&mirror, name))?;
     Ok(is_complete)
 }
 

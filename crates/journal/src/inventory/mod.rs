@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use bytes::Bytes;
-pub(crate) use git_state::{GitState, mirror_objects};
+pub(crate) use git_state::{GitState, mirror_objects, put_back_companions};
 pub(crate) use listing::{Listing, Seen};
 pub(crate) use log::{Checkpoint, InventoryLog, Summary, replay};
 use toprope_git::scan::{as_path, is_within, join, split};

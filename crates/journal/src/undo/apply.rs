@@ -8,7 +8,7 @@ use toprope_git::{Destination, HashKind, Mirroring, Replacement, Repository, Wor
 
 use super::{Plan, WorktreePlan};
 use crate::error::At;
-use crate::inventory::mirror_objects;
+use crate::inventory::{mirror_objects, put_back_companions};
 use crate::saving::Reading;
 use crate::site::Site;
 use crate::{
@@ -138,7 +138,9 @@ impl Site<'_> {
             }
             let is_sha256 = wanted().any(|staged| staged.id.0.kind() == HashKind::Sha256)
                 || tips.iter().any(|tip| tip.len() == HashKind::Sha256.len_in_hex());
-            git.init(&self.root, if is_sha256 { HashKind::Sha256 } else { HashKind::Sha1 })?;
+            let made =
+                git.init(&self.root, if is_sha256 { HashKind::Sha256 } else { HashKind::Sha1 })?;
+            put_back_companions(&store.mirror_of(&lost.common_dir), made.git_dir())?;
         } else if plan.refs.is_empty() && plan.staged.is_empty() {
             return Ok(());
         }
@@ -155,9 +157,6 @@ impl Site<'_> {
             let mirror = store.mirror_of(former.unwrap_or(repository.common_dir()));
             let own = repository.common_dir().join("objects");
             Mirroring::of_everything().run(&mirror, &own, |_| false).at(&own)?;
-            if former.is_some() && mirror.join("shallow").exists() {
-                fs::copy(mirror.join("shallow"), own.with_file_name("shallow")).at(&own)?;
-            }
         }
         let moves =
             plan.refs.iter().map(|it| (&*it.name, it.before.as_deref(), it.after.as_deref()));
