@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::Rule;
+use crate::commit::Commit;
 use crate::facts::Repository;
 use crate::pathspec::Pathspec;
 
@@ -53,6 +54,7 @@ pub enum Effect {
     ChangeStash {
         directory: Option<PathBuf>,
     },
+    Commit(Box<Commit>),
     Push {
         #[serde(flatten)]
         push: Push,
@@ -122,6 +124,19 @@ pub struct Push {
     pub force: Force,
     /// Whether the command line names the ref.
     pub explicit: bool,
+    /// What it sends; `None` if it only deletes, or comes from a repository that the call makes.
+    #[serde(skip)]
+    pub outgoing: Option<Outgoing>,
+}
+
+/// The commits that a push sends, other than those that the same call makes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Outgoing {
+    pub repository: Repository,
+    /// The remote as it is named, which may be a URL.
+    pub remote: String,
+    /// Each is one argument for `git rev-list`, as things stand before the call.
+    pub revisions: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -182,6 +197,7 @@ impl fmt::Display for Effect {
             Self::ChangeStash { .. } => {
                 f.write_str("change or apply the stash, which all worktrees and agents share")
             }
+            Self::Commit(commit) => write!(f, "commit in {}", commit.repository.root.display()),
             Self::Push { push, .. } => push.fmt(f),
             Self::ChangeCluster { names } if names.is_empty() => {
                 f.write_str("change a cluster or workspace whose name cannot be read")

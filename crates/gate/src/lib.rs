@@ -4,6 +4,7 @@
 //! so the same call, policy and facts give the same verdict.
 
 mod call;
+pub mod commit;
 pub mod effect;
 mod escapes;
 pub mod facts;
@@ -21,6 +22,7 @@ mod wildcard;
 pub use call::{Action, Call};
 pub use effect::Effect;
 pub use judge::{Footprint, Hit, Judgement, Lost, judge};
+pub use pathspec::Pathspec;
 pub use policy::Policy;
 pub use rule::Rule;
 pub use verdict::Verdict;

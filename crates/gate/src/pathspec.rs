@@ -55,7 +55,7 @@ impl Pathspec {
     }
 
     /// The folders or files below which every match lies.
-    pub(crate) fn prefixes<'a>(&'a self, root: &'a Path) -> Vec<&'a Path> {
+    pub fn prefixes<'a>(&'a self, root: &'a Path) -> Vec<&'a Path> {
         let prefix = |item: &'a Item| {
             let plain = |path: &&Path| !wildcard::is_pattern(&path.to_string_lossy());
             let prefix = item.pattern.ancestors().find(plain).filter(|_| !item.ignore_case);
@@ -70,7 +70,7 @@ impl Pathspec {
         self.included().any(|item| path.parent() == Some(&item.pattern))
     }
 
-    pub(crate) fn matches(&self, path: &Path) -> bool {
+    pub fn matches(&self, path: &Path) -> bool {
         let matches = |item: &Item| {
             let pattern = item.pattern.to_string_lossy().replace("/**/", "/*");
             let test =

@@ -46,6 +46,9 @@ rules! {
     PushForce "push-force" Ask "Force or delete a remote branch that is not protected";
     PushElsewhere "push-elsewhere" Ask "Push to a URL that is not a configured remote";
     ForceProtected "force-protected" Deny "Force or delete a protected branch, or mirror";
+    CommitSecret "commit-secret" Deny "Commit or push a secret";
+    CommitCredentials "commit-credentials" Deny "Commit or push a new credential store";
+    Unscanned "unscanned" Ask "Commit or push content that cannot be scanned for secrets";
     SkipHooks "skip-hooks" Ask "Skip git's hooks for one command";
 
     ProductionCluster "production-cluster" Ask "Change a production cluster or workspace, or one that cannot be identified";

@@ -43,6 +43,18 @@ impl Rule {
                 "Use a lease, which keeps other people's commits: `git push --force-with-lease origin HEAD:agent/topic`."
             }
             Rule::PushElsewhere => "Push to a remote that `git remote -v` lists.",
+            Rule::CommitSecret => {
+                "Take it out of the file or message, in a call of its own, and read it from the environment instead. If an \
+             unpushed commit holds it, make that commit again: `git reset --soft HEAD~1`. If it is no secret, the \
+             person can add its fingerprint to scan.allow in the policy."
+            }
+            Rule::CommitCredentials => {
+                "Leave it out, `git rm --cached FILE`, list it in .gitignore, and commit a template such as .env.example. \
+             If it belongs in git, the person can add its fingerprint to scan.allow in the policy."
+            }
+            Rule::Unscanned => {
+                "Name the repository and the revision plainly, and leave very large files out: `git restore --staged FILE`."
+            }
             Rule::SkipHooks => "Fix what the hooks report, then run the command with them.",
             Rule::ProductionCluster => {
                 "Rehearse it, as in `kubectl apply --dry-run=server -f FILE`, or name another context."

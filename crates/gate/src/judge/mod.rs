@@ -96,6 +96,7 @@ impl Judge<'_> {
                     format_args!("{effect}, outside {}", self.policy.namespace()),
                 );
             }
+            Effect::Commit(_) => {}
             Effect::Push { between, .. }
                 if !between.is_empty() && between.iter().all(|path| self.is_scratch(path)) => {}
             Effect::Push { push, .. } => self.push(push),

@@ -28,6 +28,7 @@ pub struct Layer {
     pub(super) credential_stores: Vec<PathGlob>,
     pub(super) snapshot_excludes: Vec<PathGlob>,
     pub(super) redactions: Vec<Pattern>,
+    pub(super) allowed_findings: Vec<String>,
     pub(super) rules: Vec<CustomRule>,
     pub(super) approval_wait: Option<Duration>,
     pub(super) providers: Vec<Provider>,

@@ -66,6 +66,7 @@ impl Policy {
             credential_stores,
             snapshot_excludes,
             redactions,
+            allowed_findings,
             rules,
             approval_wait,
             providers,
@@ -85,6 +86,7 @@ impl Policy {
         append(&mut self.credential_stores, credential_stores);
         append(&mut self.snapshot_excludes, snapshot_excludes);
         append(&mut self.redactions, redactions);
+        append(&mut self.allowed_findings, allowed_findings);
         append(&mut self.rules, rules);
         append(&mut self.providers, providers);
         loosenings.found
@@ -142,6 +144,9 @@ impl Policy {
         });
         layer.snapshot_excludes.retain(|glob| {
             loosenings.admit("snapshots.exclude", format!("keeps {} from undo", glob.as_str()))
+        });
+        layer.allowed_findings.retain(|fingerprint| {
+            loosenings.admit("scan.allow", format!("lets the finding {fingerprint} be committed"))
         });
         layer.rules.retain(|rule| {
             !rule.is_exception()

@@ -44,6 +44,7 @@ pub struct Policy {
     credential_stores: Vec<PathGlob>,
     snapshot_excludes: Vec<PathGlob>,
     redactions: Vec<Pattern>,
+    allowed_findings: Vec<String>,
     rules: Vec<CustomRule>,
     approval_wait: Option<Duration>,
     providers: Vec<Provider>,
@@ -128,6 +129,16 @@ impl Policy {
     /// Masks secrets by the built-in rules and the policy's own.
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
         toprope_secrets::redact_with(text, &self.redactions)
+    }
+
+    /// The user's own rules for what a secret looks like.
+    pub fn secret_patterns(&self) -> &[Pattern] {
+        &self.redactions
+    }
+
+    /// Whether a person has said that the finding with this fingerprint may be committed.
+    pub fn allows_finding(&self, fingerprint: &str) -> bool {
+        self.allowed_findings.iter().any(|allowed| allowed == fingerprint)
     }
 
     pub fn custom_rules(&self) -> &[CustomRule] {

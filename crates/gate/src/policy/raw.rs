@@ -42,6 +42,7 @@ pub struct File {
     pub verdicts: BTreeMap<Spanned<String>, Verdict>,
     pub git: Option<Git>,
     pub redact: Option<Redact>,
+    pub scan: Option<Scan>,
     pub snapshots: Option<Snapshots>,
     pub approvals: Option<Approvals>,
     pub rules: Option<Vec<At<CustomRule>>>,
@@ -86,8 +87,16 @@ pub enum Discard {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct Redact {
-    /// Regular expressions whose matches are masked before text is stored or sent.
+    /// Regular expressions whose matches are secrets: masked before text is stored or sent, and
+    /// kept out of commits.
     pub patterns: Option<List>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct Scan {
+    /// The fingerprints of findings that may be committed and pushed, as `toprope scan` prints them.
+    pub allow: Option<List>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -23,6 +23,7 @@ impl Policy {
             row("git.protected_branches", self.protected_branches()),
             row("git.namespace", [self.namespace()]),
             row("redact.patterns", self.redactions.iter().map(|it| it.as_str())),
+            row("scan.allow", &self.allowed_findings),
             row("snapshots.exclude", self.snapshot_excludes.iter().map(|it| it.as_str())),
             row("approvals.wait", self.approval_wait().map(|wait| format!("{wait:?}"))),
             row("classifier", self.classifier().map(|it| format!("{} at {}", it.model, it.url))),

@@ -41,6 +41,7 @@ pub fn layer(file: raw::File) -> Checked<Layer> {
         credential_stores: each(file.credential_stores, path_glob)?,
         snapshot_excludes: each(file.snapshots.and_then(|it| it.exclude), path_glob)?,
         redactions: each(file.redact.and_then(|it| it.patterns), pattern)?,
+        allowed_findings: each(file.scan.and_then(|it| it.allow), fingerprint)?,
         rules: (file.rules.into_iter().flatten())
             .map(|rule| custom_rule(rule.into_inner(), &mut ids))
             .collect::<Checked<_>>()?,
@@ -257,6 +258,17 @@ fn folder_name(name: At<String>) -> Checked<String> {
         return Err(name.fault("this is a path", "give one name, which counts at any depth"));
     }
     Ok(name_glob(name)?.trim_end_matches('/').to_owned())
+}
+
+fn fingerprint(text: At<String>) -> Checked<String> {
+    let digits = text.get().trim().to_ascii_lowercase();
+    if digits.len() != 20 || !digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return Err(text.fault(
+            "this is not a fingerprint",
+            "copy the 20 hexadecimal digits that `toprope scan` prints",
+        ));
+    }
+    Ok(digits)
 }
 
 fn branch(glob: At<String>) -> Checked<String> {

@@ -264,6 +264,7 @@ fn forge(process: &mut Process) {
             let destination =
                 effect::Destination::Branch { name: name.join("/"), is_default: false };
             let push = effect::Push {
+                outgoing: None,
                 url: "the forge".into(),
                 configured: true,
                 destination,

@@ -18,6 +18,7 @@ pub(crate) mod selection;
 mod sensitive;
 mod tools;
 pub(crate) mod unknown;
+mod written;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;

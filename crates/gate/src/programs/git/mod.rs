@@ -1,6 +1,8 @@
 //! `git`: its global options and aliases, and which module reads each subcommand.
 
+mod commit;
 mod discard;
+mod outgoing;
 mod progress;
 mod push;
 mod refs;
@@ -103,6 +105,7 @@ impl Git<'_, '_, '_> {
 
     /// Reads a subcommand of git's own. False if `verb` is not one.
     fn subcommand(&mut self, verb: &str, args: &[String]) -> bool {
+        self.follow_content(verb, args);
         match verb {
             "diff" | "show" | "cat-file" => self.show(verb, args),
             "rev-parse" => self.rev_parse(args),

@@ -25,6 +25,7 @@ pub struct Progress {
     pub unwound: Option<(String, String)>,
     /// Tags that were made.
     pub tags: Vec<String>,
+    pub content: super::commit::Content,
 }
 
 /// How much of the uncommitted work a step has taken in.
@@ -52,6 +53,7 @@ impl Progress {
         self.has_new_commit |= other.has_new_commit;
         self.unwound = self.unwound.take().or(other.unwound.clone());
         add_missing(&mut self.tags, &other.tags);
+        self.content.merge(&other.content);
     }
 }
 

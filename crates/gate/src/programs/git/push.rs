@@ -77,6 +77,7 @@ impl Git<'_, '_, '_> {
                 names.iter().map(|name| (self.destination(repository, &remote, name), force)),
             );
         }
+        let outgoing = self.outgoing(&args, &remote, &refspecs, mirrors);
         let directory = self
             .process
             .path(url.strip_prefix("file://").unwrap_or(&url))
@@ -89,7 +90,8 @@ impl Git<'_, '_, '_> {
                 if let Destination::Branch { name, .. } = &destination { name } else { OPAQUE };
             self.process.add_target(format!("remote={url} branch={name}"));
             let url = self.process.reader.unknowns.show(&url).into_owned();
-            let push = Push { url, configured, destination, force, explicit };
+            let outgoing = outgoing.clone().filter(|_| force != Force::Delete);
+            let push = Push { url, configured, destination, force, explicit, outgoing };
             // Trying git out between two scratch repositories reaches nobody.
             let from = self.cwd().filter(|_| !is_new);
             let between = directory
