@@ -167,7 +167,14 @@ impl Adapter {
         let request = json!({"code": code, "message": reason.unwrap_or_default()});
         let Response { exit_code, stdout, stderr } =
             self.call("respond", request.to_string().into())?;
-        Ok(Reply { stdout, stderr, code: exit_code.unwrap_or(code) })
+        let code = exit_code.unwrap_or(code);
+        Ok(match reason {
+            // A stop in silence would leave the model guessing.
+            Some(reason) if stdout.is_empty() && stderr.is_empty() && code != 0 => {
+                Reply { code, ..Reply::stop(None, reason) }
+            }
+            _ => Reply { stdout, stderr, code },
+        })
     }
 
     #[expect(

@@ -1,6 +1,6 @@
 //! One run of `toprope-hook AGENT EVENT`: the payload in, the reply out.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::adapter::Adapter;
 use crate::agent::{AGENTS, Agent, claude};
@@ -79,16 +79,8 @@ impl<'a> Hook<'a> {
             (Answer::Ask(_), Some(prompt)) if event.is_some_and(|event| event.can_prompt) => {
                 Reply::json((prompt.answer)(reason))
             }
-            _ => {
-                // In Claude Code's hooks another agent gets both denials, and reads one.
-                let mut denial = (route.denial)(reason);
-                if let (Value::Object(denial), Value::Object(own)) =
-                    (&mut denial, (sender.denial)(reason))
-                {
-                    denial.extend(own);
-                }
-                Reply::stop(Some(denial), reason)
-            }
+            // Its own denial, by whichever route: with Claude Code's, Copilot drops the reason.
+            _ => Reply::stop(Some((sender.denial)(reason)), reason),
         }
     }
 }
