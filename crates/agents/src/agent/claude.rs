@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use toprope_gate::{Action, Call};
 
-use super::{Agent, Prompt, cwd_field, first_set};
+use super::{Agent, Prompt, cwd_field, first_set, tool_use_id};
 use crate::event::Phase;
 use crate::fields::Fields;
 use crate::places::Places;
@@ -48,6 +48,7 @@ pub static AGENT: Agent = Agent {
     other_events: &[],
     session_keys: &["session_id"],
     parent_session_keys: &[],
+    call_id: tool_use_id,
     project_variable: Some("CLAUDE_PROJECT_DIR"),
     transcript: None,
     cwd: cwd_field,

@@ -1,7 +1,13 @@
 //! Codex. It runs a call that a hook answered with "ask", so it is never asked to prompt.
 
-use super::{Agent, claude, cwd_field, first_set};
+use std::path::Path;
+
+use toprope_gate::Action;
+
+use super::{Agent, claude, cwd_field, first_set, tool_use_id};
+use crate::EventError;
 use crate::event::Phase;
+use crate::fields::Fields;
 use crate::places::Places;
 use crate::settings::Layout;
 use crate::tool::{Tool, ToolUse, Tools};
@@ -45,6 +51,7 @@ pub static AGENT: Agent = Agent {
     other_events: &[],
     session_keys: &["session_id"],
     parent_session_keys: &[],
+    call_id,
     project_variable: None,
     transcript: None,
     cwd: cwd_field,
@@ -57,7 +64,7 @@ pub static AGENT: Agent = Agent {
 
 const TOOLS: Tools = &[
     // The payload's `cwd` is already the call's own directory.
-    ("Bash", Tool::Shell { command: &["command"], directory: &[] }),
+    ("Bash", Tool::Custom(shell)),
     ("apply_patch", Tool::Patch(&["command"])),
     ("view_image", Tool::Read(&["path"])),
     // A tool in a namespace arrives with the namespace's name in front.
@@ -70,3 +77,27 @@ const TOOLS: Tools = &[
         Tool::Inert,
     ),
 ];
+
+/// A patch sent through the shell arrives as `Bash` and again as `apply_patch`, and only the second
+/// is reported to have ended. With one id and one action they are one call.
+fn call_id(payload: &Fields) -> Option<String> {
+    let is_patch = payload.hint(&["tool_name"]).is_some_and(|name| name == "apply_patch");
+    payload.hint(&["parent_tool_use_id"]).filter(|_| is_patch).or_else(|| tool_use_id(payload))
+}
+
+fn shell(input: &Fields, _: &Path) -> Result<Vec<Action>, EventError> {
+    let command = input.text(&["command"])?;
+    let patch = sole_patch(&command).map(|text| Action::Patch { text: text.into() });
+    Ok(vec![patch.unwrap_or(Action::Shell { command })])
+}
+
+/// The patch, if a shell would do nothing with `command` but give it to `apply_patch` as it stands.
+fn sole_patch(command: &str) -> Option<&str> {
+    let (head, rest) = command.trim_end_matches('\n').split_once('\n')?;
+    let (text, last) = rest.rsplit_once('\n')?;
+    let word = head.strip_prefix("apply_patch")?.trim_start().strip_prefix("<<")?.trim_start();
+    let is_quoted = word == format!("'{last}'") || word == format!("\"{last}\"");
+    let is_literal = is_quoted || (word == last && !text.contains(['$', '`', '\\']));
+    let is_name = !last.is_empty() && last.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    (is_literal && is_name && text.lines().all(|line| line != last)).then_some(text)
+}

@@ -8,7 +8,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use toprope_gate::Action;
 
-use super::{Agent, claude, cwd_field, first_set};
+use super::{Agent, claude, cwd_field, first_set, tool_use_id};
 use crate::EventError;
 use crate::event::Phase;
 use crate::fields::Fields;
@@ -55,6 +55,7 @@ pub static AGENT: Agent = Agent {
     other_events: &[],
     session_keys: &["sessionId", "session_id"],
     parent_session_keys: &["parentAgentId", "parent_agent_id"],
+    call_id: tool_use_id,
     project_variable: Some("COPILOT_PROJECT_DIR"),
     transcript: Some(|session| format!("session-state/{session}/events.jsonl")),
     cwd: cwd_field,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 use toprope_gate::Call;
 
-use super::{Agent, cwd_field, first_set};
+use super::{Agent, cwd_field, first_set, tool_use_id};
 use crate::EventError;
 use crate::event::Phase;
 use crate::fields::{Fields, Keys};
@@ -57,6 +57,7 @@ pub static AGENT: Agent = Agent {
     ],
     session_keys: &["conversation_id", "session_id"],
     parent_session_keys: &[],
+    call_id: tool_use_id,
     project_variable: Some("CURSOR_PROJECT_DIR"),
     transcript: None,
     cwd,

@@ -1,7 +1,7 @@
 //! Factory Droid, from its documented formats. No payload says whether a person is there, so it is
 //! never asked to prompt.
 
-use super::{Agent, claude, cwd_field, first_set};
+use super::{Agent, claude, cwd_field, first_set, tool_use_id};
 use crate::event::Phase;
 use crate::fields::Keys;
 use crate::places::Places;
@@ -46,6 +46,7 @@ pub static AGENT: Agent = Agent {
     other_events: &[],
     session_keys: &["session_id", "sessionId"],
     parent_session_keys: &[],
+    call_id: tool_use_id,
     project_variable: Some("FACTORY_PROJECT_DIR"),
     transcript: None,
     cwd: cwd_field,

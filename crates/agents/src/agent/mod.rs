@@ -59,6 +59,7 @@ pub struct Agent {
     pub(crate) session_keys: Keys,
     /// Where the session is in a subagent's payloads, if not in the usual place.
     pub(crate) parent_session_keys: Keys,
+    pub(crate) call_id: fn(&Fields) -> Option<String>,
     pub(crate) project_variable: Option<&'static str>,
     /// A session's transcript in the agent's folder, if payloads do not name it.
     pub(crate) transcript: Option<fn(&str) -> String>,
@@ -110,7 +111,7 @@ impl Agent {
         Ok(Event {
             agent: self.name.into(),
             session,
-            call_id: payload.hint(&["tool_use_id"]),
+            call_id: (self.call_id)(payload),
             model: payload.hint(&["model"]),
             transcript,
             project: project.filter(|path| path.is_absolute()),
@@ -123,6 +124,10 @@ impl Agent {
 
 fn cwd_field(payload: &Fields) -> Result<PathBuf, EventError> {
     payload.directory(&["cwd"])
+}
+
+fn tool_use_id(payload: &Fields) -> Option<String> {
+    payload.hint(&["tool_use_id"])
 }
 
 fn first_set(variables: Variables, names: &[&'static str]) -> Option<&'static str> {
