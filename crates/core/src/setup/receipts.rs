@@ -94,7 +94,8 @@ impl Receipts {
             *receipt = Receipt {
                 agents: BTreeSet::new(),
                 project: project.map(Path::to_owned),
-                created: before.is_none() || (was_installed && original.is_blank()),
+                created: before.is_none()
+                    || (project.is_some() && was_installed && original.is_blank()),
                 digest: digest(&bare),
                 repairs: repairs(bare.as_bytes(), original_text.as_bytes()),
             };
@@ -105,11 +106,12 @@ impl Receipts {
     /// What the file at `path` should hold, given what is left without the hooks. `None` removes it.
     pub fn restore(&self, path: &Path, bare: &Document) -> Option<Vec<u8>> {
         let receipt = self.stored.files.get(&resolve(path));
-        if bare.is_blank() && receipt.map_or_else(|| !path.is_symlink(), |it| it.created) {
-            return None;
-        }
         let text = bare.to_string();
         let untouched = receipt.filter(|receipt| receipt.digest == digest(&text));
+        let is_ours = receipt.map_or_else(|| !path.is_symlink(), |receipt| receipt.created);
+        if is_ours && (untouched.is_some() || bare.is_blank()) {
+            return None;
+        }
         let mut bytes = text.into_bytes();
         for repair in untouched.iter().flat_map(|receipt| receipt.repairs.iter().rev()) {
             bytes.splice(repair.start..repair.end, repair.with.iter().copied());
