@@ -3,7 +3,10 @@
 #![allow(clippy::unwrap_used, reason = "this is test code")]
 
 mod install;
+mod other_agents;
 mod policy;
 mod policy_import;
 mod programs;
+mod real_agents;
+mod status;
 mod undo;

@@ -12,6 +12,9 @@ pub trait Programs {
     /// Runs `toprope` as a person would, without a terminal.
     fn toprope(&self, cwd: impl AsRef<Path>, args: &[&str]) -> Output;
 
+    /// The calls in the log that mention `text`.
+    fn journalled(&self, cwd: &str, text: &str) -> Vec<Value>;
+
     /// Sends the hook a payload.
     fn hook(&self, agent: &str, event: &str, payload: &Value) -> Output;
 
@@ -22,6 +25,12 @@ pub trait Programs {
 impl Programs for Scratch {
     fn toprope(&self, cwd: impl AsRef<Path>, args: &[&str]) -> Output {
         run(self.command(TOPROPE, cwd).args(args), "")
+    }
+
+    fn journalled(&self, cwd: &str, text: &str) -> Vec<Value> {
+        let log = self.toprope(cwd, &["log", "--json"]).json();
+        let calls = log.as_array().unwrap().iter().filter(|item| item["tool"].is_string());
+        calls.filter(|call| call.to_string().contains(text)).cloned().collect()
     }
 
     fn hook(&self, agent: &str, event: &str, payload: &Value) -> Output {

@@ -5,11 +5,12 @@ mod trial;
 
 use std::path::Path;
 
+use jiff::Timestamp;
 use serde::Serialize;
 use toprope_git::Repository;
 
-use crate::Environment;
 use crate::policy::Layers;
+use crate::{Environment, pause};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Check {
@@ -53,6 +54,14 @@ pub fn check(
     let mut checks = hooks::check(environment, toprope, repository);
     checks.push(policy(environment, repository));
     checks.push(state(environment));
+    checks.extend(pause::current(environment).map(|pause| {
+        let minutes = Timestamp::now().duration_until(pause.until).as_mins() + 1;
+        let detail = format!(
+            "{} has paused the gate for {minutes} more min: calls are not stopped",
+            pause.by
+        );
+        Check::failed("pause", detail, "run `toprope pause --resume`, or wait")
+    }));
     checks.extend(crate::pause::current(environment).map(|pause| {
         let detail = format!("{} paused the gate until {:.0}", pause.by, pause.until);
         Check::warning("pause", detail, "run `toprope pause --resume`")
