@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use toprope_gate::Call;
 
 use crate::adapter::AdapterError;
+use crate::fields::MOST_FIELDS;
 
 /// What an agent told the hook.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -79,6 +80,8 @@ pub enum EventError {
     NotJson(serde_json::Error),
     #[error("the hook's payload is not a JSON object")]
     NotAnObject,
+    #[error("the hook's payload has an object with more than {MOST_FIELDS} fields")]
+    TooManyFields,
     #[error("the hook's payload has no `{0}`")]
     Missing(String),
     #[error("`{field}` in the hook's payload is not {expected}")]

@@ -1,15 +1,20 @@
 //! A JSON object whose values are decoded on demand, so that a tool's output is never copied.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::PathBuf;
 
-use serde::Deserialize;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use crate::EventError;
 
 /// The names under which an agent may send one value. The first that is present counts.
 pub(crate) type Keys = &'static [&'static str];
+
+/// No agent comes near this, and each field takes many times the memory of its JSON.
+pub(crate) const MOST_FIELDS: usize = 1000;
 
 pub(crate) struct Fields<'a> {
     /// The field that holds this object, for error messages.
@@ -20,16 +25,18 @@ pub(crate) struct Fields<'a> {
 impl<'a> Fields<'a> {
     pub fn of_payload(payload: &'a [u8]) -> Result<Self, EventError> {
         match serde_json::from_slice(payload) {
-            Ok(values) => Ok(Self { parent: None, values }),
+            Ok(Limited(values)) => {
+                Ok(Self { parent: None, values: values.ok_or(EventError::TooManyFields)? })
+            }
             Err(error) if error.is_data() => Err(EventError::NotAnObject),
             Err(error) => Err(EventError::NotJson(error)),
         }
     }
 
     pub fn of_field(parent: &'static str, json: &'a str) -> Result<Self, EventError> {
-        let values = serde_json::from_str(json)
+        let Limited(values) = serde_json::from_str(json)
             .map_err(|_| EventError::Invalid { field: parent.into(), expected: "an object" })?;
-        Ok(Self { parent: Some(parent), values })
+        Ok(Self { parent: Some(parent), values: values.ok_or(EventError::TooManyFields)? })
     }
 
     /// The first of `keys` that is present and not null, with its value as JSON text.
@@ -95,5 +102,32 @@ impl<'a> Fields<'a> {
 
     fn label(&self, key: &str) -> String {
         self.parent.map_or_else(|| key.into(), |parent| format!("{parent}.{key}"))
+    }
+}
+
+/// An object's fields, or `None` if it has too many.
+struct Limited<'a>(Option<BTreeMap<String, &'a RawValue>>);
+
+impl<'de> Deserialize<'de> for Limited<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(Some(BTreeMap::new())))
+    }
+}
+
+impl<'de> Visitor<'de> for Limited<'de> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some((key, value)) = map.next_entry()? {
+            self.0.take_if(|values| {
+                values.insert(key, value);
+                values.len() > MOST_FIELDS
+            });
+        }
+        Ok(self)
     }
 }

@@ -189,6 +189,9 @@ fn bad_payloads_name_the_cause() {
         let error = Hook::new("claude", "PreToolUse", &|_| None).read(payload.as_bytes());
         writeln!(report, "{}", error.unwrap_err()).unwrap();
     }
+    let crowded = (0..=1000).map(|key| (key.to_string(), json!(0))).collect();
+    writeln!(report, "{}", read("claude", "PreToolUse", &Value::Object(crowded)).unwrap_err())
+        .unwrap();
     writeln!(report, "{}", read("claude", "PreTool", &json!({})).unwrap_err()).unwrap();
     writeln!(report, "{}", read("../x", "PreToolUse", &json!({})).unwrap_err()).unwrap();
     insta::assert_snapshot!(report);
