@@ -22,6 +22,7 @@ mod fields;
 mod hook;
 pub mod places;
 mod program;
+mod replay;
 pub mod settings;
 pub mod subprocess;
 mod tool;
@@ -33,6 +34,7 @@ pub use answer::{Answer, Reply};
 pub use event::{Event, EventError, Kind};
 pub use hook::Hook;
 pub use program::find_program;
+pub use replay::Replay;
 
 /// Looks up an environment variable.
 pub type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;

@@ -8,6 +8,7 @@ pub mod hook;
 pub mod pause;
 pub mod policy;
 pub mod providers;
+pub mod replay;
 pub mod saving;
 pub mod setup;
 pub mod status;

@@ -66,6 +66,10 @@ pub enum Effect {
     ChangeCluster {
         names: Vec<String>,
     },
+    /// Run a file whose text the gate does not follow.
+    RunScript {
+        path: PathBuf,
+    },
     Connect {
         host: String,
     },
@@ -203,6 +207,7 @@ impl fmt::Display for Effect {
                 f.write_str("change a cluster or workspace whose name cannot be read")
             }
             Self::ChangeCluster { names } => write!(f, "change {}", names.join(", ")),
+            Self::RunScript { path } => write!(f, "run the file {}", path.display()),
             Self::Connect { host } => write!(f, "reach {host}"),
             Self::Install { registry } => write!(f, "install packages from {registry}"),
             Self::Other { what, .. } => f.write_str(what),

@@ -53,6 +53,7 @@ pub static AGENT: Agent = Agent {
     transcript: None,
     cwd: cwd_field,
     calls,
+    past_uses: |row| crate::replay::blocks(row, "type", "assistant"),
     in_claude_hooks: None,
     denial,
     prompt: Some(Prompt { reaches_a_person, answer: |reason| decision("ask", reason) }),

@@ -9,6 +9,7 @@ use crate::EventError;
 use crate::event::Phase;
 use crate::fields::Fields;
 use crate::places::Places;
+use crate::replay::PastUse;
 use crate::settings::Layout;
 use crate::tool::{Tool, ToolUse, Tools};
 
@@ -56,6 +57,7 @@ pub static AGENT: Agent = Agent {
     transcript: None,
     cwd: cwd_field,
     calls: |payload, cwd| ToolUse::of(payload, cwd)?.calls(TOOLS, claude::mcp_name),
+    past_uses,
     in_claude_hooks: None,
     denial: claude::denial,
     prompt: None,
@@ -100,4 +102,48 @@ fn sole_patch(command: &str) -> Option<&str> {
     let is_literal = is_quoted || (word == last && !text.contains(['$', '`', '\\']));
     let is_name = !last.is_empty() && last.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     (is_literal && is_name && text.lines().all(|line| line != last)).then_some(text)
+}
+
+/// In code mode the model's own calls are JavaScript, so only the items that they led to say what ran.
+fn past_uses(row: &serde_json::Value) -> Vec<PastUse> {
+    let (payload, item) = (&row["payload"], &row["payload"]["item"]);
+    let header = |(path, change): (&String, &serde_json::Value)| {
+        let verb = match change["type"].as_str() {
+            Some("add") => "Add",
+            Some("delete") => "Delete",
+            _ => "Update",
+        };
+        let moved = change["move_path"].as_str().map(|to| format!("*** Move to: {to}\n"));
+        format!("*** {verb} File: {path}\n{}", moved.unwrap_or_default())
+    };
+    let (name, command) = match (item["type"].as_str(), payload["name"].as_str()) {
+        (Some("CommandExecution"), _) => {
+            ("Bash".into(), item["command"].as_array().and_then(|argv| argv.last()).cloned())
+        }
+        (Some("FileChange"), _) => (
+            "apply_patch".into(),
+            item["changes"]
+                .as_object()
+                .map(|all| all.iter().map(header).collect::<String>().into()),
+        ),
+        (Some("McpToolCall"), _) => {
+            let [server, tool] =
+                ["server", "tool"].map(|key| item[key].as_str().unwrap_or_default());
+            let name = format!("mcp__{server}__{tool}").into();
+            return vec![PastUse {
+                id: item["id"].clone(),
+                name,
+                input: item["arguments"].clone(),
+            }];
+        }
+        (_, Some("apply_patch")) => ("apply_patch".into(), Some(payload["input"].clone())),
+        (_, Some("exec_command")) => {
+            let arguments =
+                payload["arguments"].as_str().and_then(|json| serde_json::from_str(json).ok());
+            ("Bash".into(), arguments.map(|arguments: serde_json::Value| arguments["cmd"].clone()))
+        }
+        _ => return Vec::new(),
+    };
+    let id = payload.get("call_id").unwrap_or(&item["id"]).clone();
+    vec![PastUse { id, name, input: serde_json::json!({"command": command}) }]
 }

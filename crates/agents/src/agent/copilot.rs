@@ -13,6 +13,7 @@ use crate::EventError;
 use crate::event::Phase;
 use crate::fields::Fields;
 use crate::places::Places;
+use crate::replay::PastUse;
 use crate::settings::{Layout, Problem, Surroundings, read_json};
 use crate::tool::{Tool, ToolUse, Tools};
 
@@ -60,6 +61,7 @@ pub static AGENT: Agent = Agent {
     transcript: Some(|session| format!("session-state/{session}/events.jsonl")),
     cwd: cwd_field,
     calls: |payload, cwd| ToolUse::of(payload, cwd)?.calls(TOOLS, mcp_name),
+    past_uses,
     in_claude_hooks: Some(|payload| {
         payload.has(&["timestamp"]) && !payload.has(&["permission_mode", "conversation_id"])
     }),
@@ -117,4 +119,14 @@ fn problems(found: &Surroundings) -> Vec<Problem> {
         fix: "start `copilot` here and have it remember the folder as trusted".into(),
     });
     disabled.chain(untrusted).collect()
+}
+
+fn past_uses(row: &serde_json::Value) -> Vec<PastUse> {
+    let data = Some(&row["data"]).filter(|_| row["type"] == "tool.execution_start");
+    let past = |data: &serde_json::Value| PastUse {
+        id: data["toolCallId"].clone(),
+        name: data["toolName"].clone(),
+        input: data["arguments"].clone(),
+    };
+    data.map(past).into_iter().collect()
 }

@@ -62,6 +62,7 @@ pub static AGENT: Agent = Agent {
     transcript: None,
     cwd,
     calls,
+    past_uses: |row| crate::replay::blocks(row, "role", "assistant"),
     in_claude_hooks: Some(|payload| payload.has(&["cursor_version", "conversation_id"])),
     // The editor gives the model one message and the CLI the other.
     denial: |reason| json!({"permission": "deny", "user_message": reason, "agent_message": reason}),

@@ -51,6 +51,7 @@ pub static AGENT: Agent = Agent {
     transcript: None,
     cwd: cwd_field,
     calls: |payload, cwd| ToolUse::of(payload, cwd)?.calls(TOOLS, mcp_name),
+    past_uses: |row| crate::replay::blocks(row, "type", "message"),
     in_claude_hooks: None,
     denial: claude::denial,
     prompt: None,

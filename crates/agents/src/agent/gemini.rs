@@ -11,6 +11,7 @@ use crate::EventError;
 use crate::event::Phase;
 use crate::fields::Fields;
 use crate::places::Places;
+use crate::replay::PastUse;
 use crate::settings::{Entry, Extension, Layout, Problem, Surroundings, read_json};
 use crate::tool::{Tool, ToolUse, Tools, split_mcp};
 
@@ -55,6 +56,7 @@ pub static AGENT: Agent = Agent {
     transcript: None,
     cwd: cwd_field,
     calls,
+    past_uses,
     in_claude_hooks: None,
     denial: |reason| json!({"decision": "deny", "reason": reason}),
     prompt: None,
@@ -119,4 +121,15 @@ fn problems(found: &Surroundings) -> Vec<Problem> {
     });
     let disabled = disabling.map(|file| Problem::switched_off(file, "hooksConfig.disabled"));
     disabled.chain(Problem::switch(&files, "hooksConfig.enabled", false)).collect()
+}
+
+fn past_uses(row: &serde_json::Value) -> Vec<PastUse> {
+    let calls = row["toolCalls"].as_array().into_iter().flatten();
+    calls
+        .map(|call| PastUse {
+            id: call["id"].clone(),
+            name: call["name"].clone(),
+            input: call["args"].clone(),
+        })
+        .collect()
 }

@@ -65,6 +65,8 @@ pub struct Agent {
     pub(crate) transcript: Option<fn(&str) -> String>,
     pub(crate) cwd: fn(&Fields) -> Result<PathBuf, EventError>,
     pub(crate) calls: fn(&Fields, &Path) -> Result<Vec<Call>, EventError>,
+    /// The uses of tools that a row of its transcript records.
+    pub(crate) past_uses: fn(&Value) -> Vec<crate::replay::PastUse>,
     /// For an agent that also runs Claude Code's hooks: whether a payload there is its own.
     pub(crate) in_claude_hooks: Option<fn(&Fields) -> bool>,
     pub(crate) denial: fn(&str) -> Value,

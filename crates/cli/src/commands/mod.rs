@@ -2,6 +2,7 @@
 
 mod answer;
 mod check;
+mod classify;
 mod diff;
 mod install;
 mod log;
@@ -50,6 +51,8 @@ enum Command {
     Approve(answer::Approve),
     Decline(answer::Decline),
     Policy(policy::Args),
+    #[command(hide = true)]
+    Classify(classify::Args),
 }
 
 /// Where a command runs.
@@ -80,6 +83,7 @@ fn run(command: Command) -> CommandResult {
         Command::Snapshot(args) => snapshot::run(ui, context, args),
         Command::Upkeep(args) => upkeep::run(context, args),
         Command::Pause(args) => pause::run(ui, context, args),
+        Command::Classify(args) => classify::run(ui, context, args),
         Command::Check(args) => check::run(ui, context, args),
         Command::Pending(args) => pending::run(ui, context, args),
         Command::Approve(args) => answer::approve(ui, context, args),

@@ -2,6 +2,9 @@
 
 #![allow(clippy::unwrap_used, reason = "this is test code")]
 
+mod approvals;
+mod check;
+mod gate;
 mod install;
 mod other_agents;
 mod policy;
@@ -10,3 +13,4 @@ mod programs;
 mod real_agents;
 mod status;
 mod undo;
+mod providers;

@@ -44,6 +44,16 @@ pub fn load_policy(
     Layers::read_with(environment, worktree_root, parse).map(|layers| layers.policy)
 }
 
+/// The built-in policy under the file at `path` alone, to try that file out.
+pub fn trial_policy(environment: &Environment, path: &Path) -> Result<Policy, LoadError> {
+    let absent =
+        || LoadError::Unreadable { path: path.into(), cause: io::ErrorKind::NotFound.into() };
+    let layer = PolicyFile::read(path.into())?.ok_or_else(absent)?.parse()?;
+    let mut policy = Policy::default();
+    policy.apply(layer, Trust::Trusted, environment.home());
+    Ok(policy)
+}
+
 /// The policy in force, and the files that it came from.
 #[derive(Debug, Default)]
 pub struct Layers {

@@ -4,3 +4,4 @@
 
 mod home;
 mod tables;
+mod tools;

@@ -43,9 +43,7 @@ impl Judge<'_> {
     ) -> bool {
         let mut is_exempt = false;
         for rule in self.policy.matching(subject) {
-            // An exception for "this target" does not cover one that is not known.
-            is_exempt |= rule.verdict == Verdict::Allow
-                && !matches!(subject, Subject::Program { target: Target::Unknown, .. });
+            is_exempt |= rule.verdict == Verdict::Allow;
             let what = if rule.reason.is_empty() {
                 what()
             } else {

@@ -108,6 +108,9 @@ impl Judge<'_> {
                     effect,
                 );
             }
+            Effect::RunScript { path } => {
+                self.hit_with(Rule::UnreadCode, effect, Some(path), Vec::new())
+            }
             Effect::Connect { host } => {
                 self.hit(Rule::Network, effect);
                 if !self.policy.allows_host(host) {

@@ -261,7 +261,7 @@ fn dd(process: &mut Process) {
     let keeps_rest = operand("conv=").is_some_and(|list| list.contains("notrunc"));
     let mut content = process.content(source.unwrap_or("-"));
     if source.is_some() && !keeps_rest && content == OPAQUE {
-        content = process.reader.unknowns.mark("…", Unknown::Copy);
+        content = process.reader.unknowns.mark("…", Unknown::Copy(None));
     }
     process.only_reads();
     process.print(if target.is_some() { "" } else { &content });

@@ -61,7 +61,7 @@ fn select_lines(process: &mut Process) {
         (_, files) => (files, args.value("-o --output")),
     };
     let mut output = process.input(files);
-    if process.name != "cat" && process.reader.unknowns.only(&output) == Some(&Unknown::Copy) {
+    if process.name != "cat" && process.reader.unknowns.is_copy(&output) {
         output = OPAQUE.into();
     }
     emit(process, &output, file);

@@ -81,7 +81,10 @@ pub(crate) fn read(process: &mut Process, path: &str) {
         None => wrappers::guess(process),
     }
     if !is_installed {
-        process.report(Rule::UnreadCode, format!("run the file {path}"));
+        match process.path(path) {
+            Some(path) => process.reader.effect(crate::Effect::RunScript { path }),
+            None => process.report(Rule::UnreadCode, format!("run the file {path}")),
+        }
     }
     if !is_installed
         || CODE_VARIABLES.iter().any(|name| process.scope.shell.assigned(name).is_some())

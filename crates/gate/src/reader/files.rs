@@ -44,7 +44,7 @@ impl Reader<'_> {
                 _ => None,
             };
             let known = written.or_else(|| self.store_at(text, &path, scope));
-            content += &known.unwrap_or_else(|| self.unknowns.mark("…", Unknown::Copy));
+            content += &known.unwrap_or_else(|| self.unknowns.mark("…", Unknown::Copy(Some(path))));
         }
         if self.spend_bytes(content.len()) { content } else { OPAQUE.into() }
     }
@@ -78,7 +78,7 @@ impl Reader<'_> {
 
     /// Whether writing `output` is an edit, as against emptying a file or copying another over it.
     fn is_new_text(&self, output: &str) -> bool {
-        !output.trim().is_empty() && self.unknowns.only(output) != Some(&Unknown::Copy)
+        !output.trim().is_empty() && !self.unknowns.is_copy(output)
     }
 
     fn check_git_config(&mut self, path: &Path, text: &str) {

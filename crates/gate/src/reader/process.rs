@@ -7,7 +7,7 @@ use super::flow::Streams;
 use super::scope::{self, Machine, Scope, Status, World};
 use super::unknown::{self, OPAQUE, Unknown};
 use super::{Reader, Step, disk};
-use crate::effect::Change;
+use crate::effect::{Change, Effect};
 use crate::facts::FileKind;
 use crate::{Rule, paths, programs};
 
@@ -232,14 +232,19 @@ impl Process<'_, '_> {
         {
             return false;
         }
-        let source = self.reader.unknowns.within(code).find_map(|(label, unknown)| match unknown {
-            Unknown::Fetched => Some((Rule::DownloadAndRun, format!("run {label} as code"))),
-            Unknown::Connection => Some((Rule::RemoteShell, format!("run whatever {label} sends"))),
+        let other = |rule, what: String| Effect::Other { rule, what };
+        let effect = self.reader.unknowns.within(code).find_map(|(label, unknown)| match unknown {
+            Unknown::Fetched => Some(other(Rule::DownloadAndRun, format!("run {label} as code"))),
+            Unknown::Connection => {
+                Some(other(Rule::RemoteShell, format!("run whatever {label} sends")))
+            }
             _ => None,
         });
-        let (rule, what) =
-            source.unwrap_or((Rule::UnreadCode, "run code that cannot be read beforehand".into()));
-        self.report(rule, what);
+        let effect = effect.unwrap_or_else(|| match self.reader.unknowns.only(code) {
+            Some(Unknown::Copy(Some(path))) => Effect::RunScript { path: path.clone() },
+            _ => other(Rule::UnreadCode, "run code that cannot be read beforehand".into()),
+        });
+        self.reader.effect(effect);
         self.may_write();
         self.print(OPAQUE);
         true

@@ -30,8 +30,8 @@ pub enum Unknown {
     /// A patch of uncommitted changes.
     Changes,
     Sensitive(Sensitivity),
-    /// The content of a file, or of one of its committed versions.
-    Copy,
+    /// The content of the file at a path, or of something that is not on the disk as a file.
+    Copy(Option<PathBuf>),
     /// The paths that a `find` prints.
     Paths(Rc<Selection>),
     /// The name of a pipe that delivers this text, from `<(…)`.
@@ -98,6 +98,11 @@ impl Unknowns {
     /// What `text` stands for, if it is one placeholder and nothing else.
     pub fn only(&self, text: &str) -> Option<&Unknown> {
         self.get(text.trim().parse().ok()?)
+    }
+
+    /// Whether `text` is all of some other content, unchanged.
+    pub fn is_copy(&self, text: &str) -> bool {
+        matches!(self.only(text), Some(Unknown::Copy(_)))
     }
 
     /// What is still known of `text` once a program has changed it in some way: where it came from.

@@ -54,3 +54,21 @@ fn fail(message: &str) -> ! {
         libc::_exit(EXIT_CODE.load(Ordering::Relaxed))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use toprope_testing::{Scratch, run};
+
+    #[test]
+    fn a_panic_stops_the_call_and_says_why() {
+        if std::env::var_os("IS_CHILD").is_some() {
+            super::arm(true);
+            panic!("out of cheese");
+        }
+        let scratch = Scratch::new();
+        let mut child = scratch.command(std::env::current_exe().unwrap(), ".");
+        let output = run(child.arg("a_panic_stops_the_call").env("IS_CHILD", "1"), "");
+        assert_eq!(output.code, Some(2));
+        assert!(output.stderr.contains("out of cheese"), "{output}");
+    }
+}

@@ -196,7 +196,7 @@ impl Git<'_, '_, '_> {
             if is_store {
                 self.process.content(path)
             } else {
-                self.process.reader.unknowns.mark("…", Unknown::Copy)
+                self.process.reader.unknowns.mark("…", Unknown::Copy(None))
             }
         } else if parsed.has("--no-index") {
             let input = self.process.input(&parsed.operands);

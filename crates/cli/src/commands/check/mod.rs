@@ -1,9 +1,12 @@
 //! `toprope check`
 
+mod transcript;
+
 use std::io::Write;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
+use toprope_core::policy::trial_policy;
 use toprope_core::{Gate, caller, load_policy};
 use toprope_gate::{Action, Call, Judgement, Policy};
 use toprope_git::Repository;
@@ -22,6 +25,12 @@ pub struct Args {
     /// Judge an edit of this file instead
     #[arg(long, group = "subject")]
     path: Option<PathBuf>,
+    /// Judge every call in an agent's past transcript
+    #[arg(long, group = "subject", value_name = "FILE")]
+    transcript: Option<PathBuf>,
+    /// Try this policy file in place of those in force; its providers are not started
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
     /// With --path, judge reading the file
     #[arg(long, requires = "path")]
     read: bool,
@@ -36,7 +45,13 @@ pub struct Args {
 pub fn run(ui: &mut Ui, context: &Context, args: Args) -> CommandResult {
     let Context { environment, cwd } = context;
     let repository = Repository::discover(cwd);
-    let policy = load_policy(environment, repository.as_ref().map(Repository::root))?;
+    let policy = match &args.policy {
+        Some(file) => trial_policy(environment, file)?,
+        None => load_policy(environment, repository.as_ref().map(Repository::root))?,
+    };
+    if let Some(file) = &args.transcript {
+        return transcript::run(ui, context, &policy, file, args.json);
+    }
     let (tool, action) = match args.path {
         Some(path) if args.read => ("Read", Action::Read { paths: vec![path] }),
         Some(path) => ("Edit", Action::Edit { path }),
@@ -45,7 +60,8 @@ pub fn run(ui: &mut Ui, context: &Context, args: Args) -> CommandResult {
     let session =
         args.session.or_else(|| caller::calling_agent(environment)?.session).unwrap_or_default();
     let call = Call { tool: tool.into(), cwd: cwd.clone(), action };
-    let judgement = Gate::new(environment, &policy, &session, cwd).decide(&call)?;
+    let gate = Gate::new(environment, &policy, &session, cwd);
+    let judgement = if args.policy.is_some() { gate.judge(&call) } else { gate.decide(&call)? };
     if args.json {
         ui.json(&to_json(&judgement, &policy))?;
     } else {
