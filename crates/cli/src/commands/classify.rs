@@ -79,6 +79,7 @@ fn scripts(effects: &Value, policy: &Policy) -> Value {
 fn ask(classifier: &Classifier, key: Option<&str>, question: &str) -> Result<String, CommandError> {
     let tls =
         TlsConfig::builder().provider(TlsProvider::Rustls).root_certs(RootCerts::PlatformVerifier);
+    #[expect(deprecated, reason = "the other provider adds minutes to every installation")]
     let tls =
         tls.unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
     // A redirect would carry the key to a host that the user has not named.

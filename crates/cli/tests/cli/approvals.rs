@@ -188,6 +188,16 @@ fn pending_shows_all_of_the_call_and_hides_nothing() {
     let id = request(&scratch, "echo '\u{1b}[2J\r\u{202e}'\nrm -r drafts");
     let shown = scratch.normalize(scratch.toprope(".", &["pending"]).success()).replace(&id, "ID");
     insta::with_settings!({filters => vec![(r"\d{4}-\d\d-\d\d \d\d:\d\d", "TIME")]}, {
-        insta::assert_snapshot!(shown, @"");
+        insta::assert_snapshot!(shown, @r"
+        ID  TIME  codex session s
+          Bash     | echo '\u{1b}[2J\r\u{202e}'
+                   | rm -r drafts
+          in       ~/work/dirty
+          rule     destroy-work
+          why      The call would delete ~/work/dirty/drafts (rule: destroy-work). This exists nowhere else: ~/work/dirty/drafts/plan.md (untracked). Leave it, or move it aside so that nothing is lost: `mv NAME NAME.old`.
+          loses    ~/work/dirty/drafts/plan.md (untracked)
+
+        Answer with `toprope approve ID` or `toprope decline ID`.
+        ");
     });
 }

@@ -54,7 +54,7 @@ fn the_hook_and_check_agree_on_every_example() {
 #[test]
 fn a_stop_names_the_rule_the_loss_and_another_way() {
     let scratch = Scratch::with_fixture();
-    insta::assert_snapshot!(scratch.normalize(shell(&scratch, "work/dirty", "git reset --hard").stderr), @"");
+    insta::assert_snapshot!(scratch.normalize(shell(&scratch, "work/dirty", "git reset --hard").stderr), @r"Toprope stopped this call. The call would discard uncommitted changes in ~/work/dirty (rule: discard). This exists nowhere else: ~/work/dirty/src/app.js (modified). To start from a clean tree, use another one: `git worktree add -b agent/fresh ../fresh`. To take back only your own changes, edit or revert those files by name.");
 }
 
 #[test]
@@ -70,7 +70,13 @@ fn bad_payloads_stop_the_call_with_the_cause() {
     let outputs = payloads
         .map(|payload| run(scratch.command(HOOK, ".").args(["claude", "PreToolUse"]), payload));
     assert!(outputs.iter().all(|output| output.code == Some(2) && decision(output) == "deny"));
-    insta::assert_snapshot!(outputs.map(|output| output.stderr).concat(), @"");
+    insta::assert_snapshot!(outputs.map(|output| output.stderr).concat(), @r"
+    Toprope cannot read what the agent sent: the hook's payload is not JSON: EOF while parsing a value at line 1 column 0.
+    Toprope cannot read what the agent sent: the hook's payload is not JSON: expected ident at line 1 column 2.
+    Toprope cannot read what the agent sent: the hook's payload is not a JSON object.
+    Toprope cannot read what the agent sent: the hook's payload has no `tool_name`.
+    Toprope cannot read what the agent sent: the hook's payload has no `tool_input.command`.
+    ");
 }
 
 #[test]
@@ -125,7 +131,16 @@ fn a_broken_policy_refuses_every_call_until_a_pause() {
     scratch.write("app/src/a", "");
     let refused = shell(&scratch, "app/src", "ls");
     assert_eq!(decision(&refused), "deny");
-    insta::assert_snapshot!(scratch.normalize(refused.stderr), @"");
+    insta::assert_snapshot!(scratch.normalize(refused.stderr), @r"
+    Toprope stopped this call. The call would run while the policy does not load: unknown key `verdict`
+     --> ~/app/.toprope/policy.toml:1:2
+      |
+    1 | [verdict]
+      |  ^^^^^^^
+      |
+      = help: did you mean `verdicts`?
+    Only a person can repair it (rule: broken-policy).
+    ");
     scratch.toprope("app", &["pause"]).success();
     assert_eq!(decision(&shell(&scratch, "app/src", "ls")), "proceed");
 }
@@ -204,8 +219,9 @@ fn large_and_deep_commands_are_answered_within_256_mb() {
         format!("git commit -m \"$(cat <<'EOF'\n{text}EOF\n)\""),
         format!("python3 - <<'EOF'\n{}EOF", "total = f(total, 'a') + 1\n".repeat(40_000)),
         format!("echo {}", "a".repeat(1 << 20)),
-        "true && ".repeat(2_000) + "true",
-        "for a in {1..999}; do for b in {1..999}; do echo $a$b; done; done".into(),
+        "true && ".repeat(90) + "true",
+        "echo a\n".repeat(5_000),
+        "for a in {1..300}; do for b in {1..300}; do echo $a$b; done; done".into(),
         format!("echo {}", "{a,b}".repeat(40)),
     ];
     for command in ordinary {

@@ -14,3 +14,4 @@ mod real_agents;
 mod status;
 mod undo;
 mod providers;
+mod undo;

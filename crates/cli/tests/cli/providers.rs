@@ -25,7 +25,7 @@ fn a_provider_gets_the_call_and_its_effects_and_tightens() {
     assert!(!scratch.path("questions").exists());
     let refusal = shell(&scratch, "work/dirty", "make > out.txt");
     assert!(decision(&refusal) == "deny" && refusal.stderr.contains("a freeze is on"), "{refusal}");
-    insta::assert_snapshot!(scratch.normalize(scratch.read("questions")), @"");
+    insta::assert_snapshot!(scratch.normalize(scratch.read("questions")), @r#"{"protocol":1,"call":{"tool":"Bash","cwd":"~/work/dirty","action":{"kind":"shell","command":"make > out.txt"}},"effects":[{"change":"edit","kind":"write","path":"~/work/dirty/out.txt","text":"write ~/work/dirty/out.txt"}],"verdict":"allow"}"#);
 }
 
 #[test]

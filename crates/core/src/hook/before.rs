@@ -69,7 +69,10 @@ impl Hook<'_> {
         judgement.tighten(broken.map(|error| Hit {
             rule: BROKEN_POLICY.into(),
             verdict: Verdict::Deny,
-            what: format!("run without a policy, which only a person can repair:\n{error}\n"),
+            what: format!(
+                "run while {}\nOnly a person can repair it",
+                error.to_string().trim_end()
+            ),
             path: None,
             lost: Vec::new(),
             instead: None,

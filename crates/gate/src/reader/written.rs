@@ -17,7 +17,7 @@ impl Reader<'_> {
     /// The files on the disk whose content `text` may hold. A copy does not say of which file it
     /// is, so these are all that the call has read.
     pub(crate) fn copied_into(&self, text: &str) -> Vec<PathBuf> {
-        if !self.unknowns.within(text).any(|(_, unknown)| *unknown == Unknown::Copy) {
+        if !self.unknowns.within(text).any(|(_, unknown)| matches!(unknown, Unknown::Copy(_))) {
             return Vec::new();
         }
         let read = self.effects_so_far().filter_map(|effect| match effect {

@@ -36,7 +36,18 @@ pub fn parse(source: &str) -> Result<Script, Unreadable> {
     if parameter_depth(source) > MAX_PARAMETER_DEPTH {
         return Err(Unreadable::TooDeep);
     }
-    lower::Parser::new().script(source)
+    lower::Parser::new().script(source).or_else(|why| match with_heredoc_ends_apart(source) {
+        Some(source) => lower::Parser::new().script(&source),
+        None => Err(why),
+    })
+}
+
+/// Bash takes `EOF)` for the end of a heredoc and of its substitution. The parser needs a new line.
+fn with_heredoc_ends_apart(source: &str) -> Option<String> {
+    let opening = source.split_once("<<")?.1.trim_start_matches(['-', ' ', '\'', '"']);
+    let delimiter = opening.split(|c: char| !c.is_alphanumeric() && c != '_').next()?;
+    let joined = format!("\n{delimiter})");
+    source.contains(&joined).then(|| source.replace(&joined, &format!("\n{delimiter}\n)")))
 }
 
 fn parameter_depth(source: &str) -> usize {

@@ -226,7 +226,7 @@ impl Git<'_, '_, '_> {
             copies.map(|text| String::from_utf8_lossy(&text).into_owned()).collect();
         let mut copies = Some(copies.join("\n"));
         let spell = |character: char| match reader.unknowns.get(character) {
-            Some(Unknown::Copy) => copies.take().unwrap_or_default(),
+            Some(Unknown::Copy(_)) => copies.take().unwrap_or_default(),
             _ if unknown::is_placeholder(character) => "…".into(),
             _ => character.into(),
         };
