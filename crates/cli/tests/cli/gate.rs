@@ -221,6 +221,8 @@ fn large_and_deep_commands_are_answered_within_256_mb() {
         format!("echo {}", "a".repeat(1 << 20)),
         "true && ".repeat(90) + "true",
         "echo a\n".repeat(5_000),
+        "a ".repeat(140_000),
+        format!("echo {}", "$a".repeat(140_000)),
         "for a in {1..300}; do for b in {1..300}; do echo $a$b; done; done".into(),
         format!("echo {}", "{a,b}".repeat(40)),
     ];
@@ -234,6 +236,12 @@ fn large_and_deep_commands_are_answered_within_256_mb() {
         format!("echo {}", "a".repeat(30 << 20)),
         "a ".repeat(2_000_000),
         "a;".repeat(1_000_000),
+        "a&&".repeat(70_000) + "a",
+        "a|".repeat(140_000) + "a",
+        format!("[[ {} a ]]", "! ".repeat(140_000)),
+        format!("echo $(({}1))", "-".repeat(1_000_000)),
+        format!("echo $(({}1))", "1+".repeat(1_000_000)),
+        format!("[[ {} a ]]", "( ".repeat(70_000)),
         "a|".repeat(1_000_000) + "a",
         "a&&".repeat(1_000_000) + "a",
         format!("echo {}", "$a".repeat(2_000_000)),
@@ -248,9 +256,8 @@ fn large_and_deep_commands_are_answered_within_256_mb() {
         "x=aaaaaaaa; ".to_owned() + &"x=$x$x; ".repeat(60),
         (0..30).map(|n| format!("f{n}() {{ f{}; f{0}; }}; ", n + 1)).collect::<String>() + "f0",
     ];
-    for command in excessive {
-        assert_eq!(decide(&command), "ask", "{command:.60}");
-    }
+    let others = excessive.iter().map(|command| (decide(command), format!("{command:.40}")));
+    assert_eq!(others.filter(|(decision, _)| decision != "ask").collect::<Vec<_>>(), []);
 }
 
 #[test]

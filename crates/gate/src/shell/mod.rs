@@ -4,6 +4,7 @@
 //! while dropping a command, so words are read again from their source text, and every
 //! substitution is parsed again on its own. What cannot be read that way is [`Unreadable`].
 
+mod bounds;
 mod lower;
 mod word;
 
@@ -11,6 +12,8 @@ use std::rc::Rc;
 
 /// The longest command line that is read.
 pub const MAX_BYTES: usize = 4 << 20;
+/// How many words, quotes and expansions it may have, the text of heredocs aside.
+pub const MAX_PARTS: usize = 150_000;
 /// How deep substitutions, compound commands and nested shells may go.
 pub const MAX_DEPTH: usize = 32;
 /// The parser loses commands in `${…}` nested much deeper than this, and slows to a crawl.
@@ -30,12 +33,7 @@ pub enum Unreadable {
 }
 
 pub fn parse(source: &str) -> Result<Script, Unreadable> {
-    if source.len() > MAX_BYTES {
-        return Err(Unreadable::TooLong);
-    }
-    if parameter_depth(source) > MAX_PARAMETER_DEPTH {
-        return Err(Unreadable::TooDeep);
-    }
+    bounds::check(source)?;
     lower::Parser::new().script(source).or_else(|why| match with_heredoc_ends_apart(source) {
         Some(source) => lower::Parser::new().script(&source),
         None => Err(why),
@@ -44,24 +42,9 @@ pub fn parse(source: &str) -> Result<Script, Unreadable> {
 
 /// Bash takes `EOF)` for the end of a heredoc and of its substitution. The parser needs a new line.
 fn with_heredoc_ends_apart(source: &str) -> Option<String> {
-    let opening = source.split_once("<<")?.1.trim_start_matches(['-', ' ', '\'', '"']);
-    let delimiter = opening.split(|c: char| !c.is_alphanumeric() && c != '_').next()?;
+    let delimiter = bounds::Heredoc::opened_in(source)?.delimiter;
     let joined = format!("\n{delimiter})");
     source.contains(&joined).then(|| source.replace(&joined, &format!("\n{delimiter}\n)")))
-}
-
-fn parameter_depth(source: &str) -> usize {
-    let bytes = source.as_bytes();
-    let (mut depth, mut deepest) = (0_usize, 0);
-    for at in memchr::memchr2_iter(b'$', b'}', bytes) {
-        if bytes[at] == b'}' {
-            depth = depth.saturating_sub(1);
-        } else if bytes.get(at + 1) == Some(&b'{') {
-            depth += 1;
-            deepest = deepest.max(depth);
-        }
-    }
-    deepest
 }
 
 pub type Script = Vec<Statement>;
