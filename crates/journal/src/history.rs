@@ -8,7 +8,8 @@ use toprope_git::Repository;
 
 use crate::saving::overlap::without;
 use crate::{
-    CallId, Changes, Entry, Error, Event, Evidence, Journal, Origin, Saver, Version, Workspace,
+    CallId, Changes, Entry, Error, Event, Evidence, Journal, Origin, Saver, StateDir, Version,
+    Workspace,
 };
 
 /// A session is active for this long after its last change, unless it has ended.
@@ -49,6 +50,24 @@ impl UndoneCalls {
 
     pub fn by(&self, call: CallId) -> Option<CallId> {
         self.0.get(&call).copied()
+    }
+}
+
+/// What the journal tells of a call that has not reported its end.
+pub(crate) struct Hindsight {
+    pub was_asked: bool,
+    /// Its session has made no call since.
+    pub is_last: bool,
+}
+
+impl StateDir {
+    pub(crate) fn call_in_hindsight(&self, id: CallId) -> Option<Hindsight> {
+        let journal = self.journal_of(id.workspace);
+        let Event::Call(call) = journal.find(id).ok()??.event else { return None };
+        let mut later = journal.since(id, &[&Journal::needle("session", &call.session)]).flatten();
+        let last =
+            later.find(|it| matches!(&it.event, Event::Call(it) if it.session == call.session));
+        Some(Hindsight { was_asked: call.verdict.stops(), is_last: last?.id == id })
     }
 }
 
@@ -95,7 +114,7 @@ impl Saver {
         let needle = Journal::needle("session", prefix);
         let (mut steps, mut sessions) = (Vec::new(), BTreeSet::new());
         for running in self.running_calls().iter().filter(|it| it.session.starts_with(prefix)) {
-            if self.may_have_died(running.id)? {
+            if self.may_have_died(running.id) {
                 self.catch_up(running.id)?;
             }
         }
@@ -107,7 +126,7 @@ impl Saver {
                 undone.learn(&entry.event);
                 let Event::Changes(changes) = entry.event else { continue };
                 sessions.extend(changes.session.clone());
-                if self.stands(&changes, &undone)? {
+                if self.stands(&changes, &undone) {
                     steps.push(self.step(workspace, entry.time, changes)?);
                 }
             }
@@ -133,7 +152,7 @@ impl Saver {
         // An agent that asks is in the middle of a call, which is not one that died.
         let running = self.running_calls().into_iter().map(|call| call.id);
         if let Some(newest) = running.filter(|id| id.workspace == workspace && only.is_none()).max()
-            && self.may_have_died(newest)?
+            && self.may_have_died(newest)
             && journal
                 .since(newest, &[Event::CHANGES])
                 .flatten()
@@ -172,7 +191,7 @@ impl Saver {
                 && (found.is_empty() || !ended.contains(&session))
                 && is_near
                 && is_worth_undoing(&changes)
-                && self.stands(&changes, &undone)?
+                && self.stands(&changes, &undone)
             {
                 found.push(LastCall { id: changes.call, session });
             }
@@ -187,25 +206,18 @@ impl Saver {
         undone.by(id).is_some()
     }
 
-    fn stands(&self, changes: &Changes, undone: &UndoneCalls) -> Result<bool, Error> {
-        Ok(undone.by(changes.call).is_none()
+    fn stands(&self, changes: &Changes, undone: &UndoneCalls) -> bool {
+        undone.by(changes.call).is_none()
             && match changes.origin {
                 Origin::Call => true,
-                Origin::UnfinishedCall => self.may_have_died(changes.call)?,
+                Origin::UnfinishedCall => self.may_have_died(changes.call),
                 Origin::Command => false,
-            })
+            }
     }
 
     /// Whether a call was let through, and its session made no other call after it.
-    fn may_have_died(&self, id: CallId) -> Result<bool, Error> {
-        let journal = self.state.journal_of(id.workspace);
-        let Some(Event::Call(call)) = journal.find(id)?.map(|it| it.event) else {
-            return Ok(false);
-        };
-        let mut later = journal.since(id, &[&Journal::needle("session", &call.session)]).flatten();
-        let last =
-            later.find(|it| matches!(&it.event, Event::Call(it) if it.session == call.session));
-        Ok(!call.verdict.stops() && last.is_some_and(|last| last.id == id))
+    fn may_have_died(&self, id: CallId) -> bool {
+        self.state.call_in_hindsight(id).is_some_and(|call| !call.was_asked && call.is_last)
     }
 
     fn steps_in(&self, workspace: Workspace, id: CallId) -> Result<Vec<Step>, Error> {

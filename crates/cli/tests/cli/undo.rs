@@ -172,6 +172,12 @@ fn a_session_deletes_its_own_work_unasked() {
     };
     assert!(!is_asked("s", "rm own"));
     assert!(is_asked("other", "rm own") && is_asked("s", "git checkout -- README.md"));
+
+    // The other session's question was declined, and casts no doubt on later work.
+    play(&scratch, &write_call(&scratch, "s", "own"), "echo again >own");
+    play(&scratch, &write_call(&scratch, "other", "theirs"), "touch theirs");
+    play(&scratch, &script_call(&scratch, "s"), "echo new >appeared");
+    assert!(!is_asked("s", "rm own appeared"));
 }
 
 #[test]

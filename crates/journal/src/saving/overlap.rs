@@ -18,7 +18,11 @@ pub(super) fn settle(state: &StateDir, watch: &Watch, changes: &mut Changes) -> 
     }
     // In this order: a call that ends meanwhile is journalled before its record goes.
     let mut running = OpenCall::all(state, LONGEST_CALL);
-    running.retain(|open| open.call.id != changes.call);
+    running.retain(|open| open.call.id != changes.call && open.watch(watch.workspace).is_some());
+    // A call that a person was asked about, and whose session has moved on, was declined.
+    running.retain(|open| {
+        !state.call_in_hindsight(open.call.id).is_some_and(|it| it.was_asked && !it.is_last)
+    });
     let journal = state.journal_of(watch.workspace);
     let mut ended = Vec::new();
     for entry in journal.search(&[Event::CHANGES], watch.journal_length..u64::MAX, |_| true) {
@@ -67,7 +71,9 @@ pub(super) fn settle(state: &StateDir, watch: &Watch, changes: &mut Changes) -> 
         .collect();
     for file in &mut files {
         let names_it = |theirs: &Watch| {
-            theirs.targets.iter().any(|it| it.explains(&file.path, file.after == Version::Absent))
+            let is_deletion = file.after == Version::Absent;
+            let mut targets = theirs.targets.iter().filter(|it| is_deletion || !it.is_removed);
+            targets.any(|it| it.explains(&file.path, is_deletion))
         };
         let rival = others().find(|(_, theirs)| names_it(theirs)).map(|(open, _)| &open.call);
         let is_contested = rival.is_some_and(|rival| is_foreign(&rival.session));
