@@ -7,11 +7,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use toprope_gate::facts::{Answer, Facts, FileKind, Places, Repository, State, Uncommitted};
+use toprope_gate::facts::{
+    Answer, Carrier, Facts, FileKind, Leak, Places, Repository, State, Uncommitted,
+};
+use toprope_gate::{Policy, Rule};
 use toprope_git::{Git, StatusEntry, Worktree, resolve};
 use toprope_journal::Custody;
 
 use crate::Environment;
+use crate::scan::{Finding, Kind, Limits, Scanner};
 
 /// The gate reads only small settings files.
 const LARGEST_READ: u64 = 8 << 20;
@@ -29,6 +33,8 @@ pub(crate) struct MachineFacts<'a> {
     repositories: RefCell<HashMap<PathBuf, Option<Repository>>>,
     /// By root.
     checkouts: RefCell<HashMap<PathBuf, Rc<Checkout>>>,
+    /// All of a call's scans share one deadline.
+    scan_limits: OnceCell<Limits>,
 }
 
 struct Checkout {
@@ -54,6 +60,7 @@ impl<'a> MachineFacts<'a> {
             links: RefCell::default(),
             repositories: RefCell::default(),
             checkouts: RefCell::default(),
+            scan_limits: OnceCell::new(),
         }
     }
 
@@ -275,6 +282,28 @@ impl Facts for MachineFacts<'_> {
     fn files_in(&self, repository: &Repository, revision: &str) -> Vec<PathBuf> {
         self.ask_git(repository, |git, repository| git.files_in(repository, revision))
             .unwrap_or_default()
+    }
+
+    fn leaks(&self, carrier: Carrier, policy: &Policy) -> Answer<Vec<Leak>> {
+        let scanner =
+            Scanner::new(policy).with_limits(*self.scan_limits.get_or_init(Limits::of_hook));
+        let report = match carrier {
+            Carrier::Commit(commit) => {
+                scanner.planned(&self.checkout(&commit.repository.root).worktree, commit)
+            }
+            Carrier::Push(push) => {
+                scanner.outgoing(&self.checkout(&push.repository.root).worktree, push)
+            }
+        };
+        let leak = |finding: &Finding| {
+            let rule = match finding.kind {
+                Kind::Secret => Rule::CommitSecret,
+                Kind::CredentialStore => Rule::CommitCredentials,
+                Kind::Unscanned => Rule::Unscanned,
+            };
+            Leak { rule, what: finding.to_string() }
+        };
+        Ok(report.map_err(|error| crate::explain(&error))?.findings.iter().map(leak).collect())
     }
 
     fn orphans(

@@ -10,6 +10,7 @@ pub mod policy;
 pub mod providers;
 pub mod replay;
 pub mod saving;
+pub mod scan;
 pub mod setup;
 pub mod status;
 mod text;

@@ -24,7 +24,10 @@ pub struct Commit {
     /// What happens to the index first, in order. `-a` and named paths are the last steps.
     #[serde(skip)]
     pub staging: Vec<Staging>,
-    /// What earlier steps of the call put in the worktree.
+    /// The paths to which it is limited, whatever else is staged.
+    #[serde(skip)]
+    pub only: Option<Pathspec>,
+    /// What earlier steps of the call put in the worktree before it was last staged, latest first.
     #[serde(skip)]
     pub written: Vec<Written>,
     /// The files and folders that earlier steps delete or move away.
@@ -75,20 +78,29 @@ pub enum Source {
     Worktree,
 }
 
+/// What git knows of a file before the call.
+#[derive(Clone, Copy, Debug)]
+pub struct FileState {
+    pub in_index: bool,
+    pub in_parent: bool,
+    pub is_ignored: bool,
+}
+
 impl Commit {
-    /// Where the content of `path` comes from. `untracked` is the least that stages it while the
-    /// index lacks it: `All` if an ignore rule matches it, and otherwise `Unignored`.
-    pub fn source(&self, path: &Path, mut is_tracked: bool, untracked: Takes) -> Source {
-        let mut source = Source::Index;
+    /// Where the content of the file at `path` comes from.
+    pub fn source(&self, path: &Path, state: FileState) -> Source {
+        if self.only.as_ref().is_some_and(|only| !only.matches(path)) {
+            return Source::Parent;
+        }
+        let untracked = if state.is_ignored { Takes::All } else { Takes::Unignored };
+        let (mut source, mut is_tracked) = (Source::Index, state.in_index);
         for step in self.staging.iter().filter(|step| step.pathspec.matches(path)) {
-            match step.takes {
-                Takes::Nothing => source = Source::Parent,
-                Takes::Away => (source, is_tracked) = (Source::Parent, false),
-                takes if is_tracked || takes >= untracked => {
-                    (source, is_tracked) = (Source::Worktree, true);
-                }
-                _ => {}
-            }
+            (source, is_tracked) = match step.takes {
+                Takes::Away => (Source::Parent, false),
+                Takes::Nothing => (Source::Parent, state.in_parent),
+                takes if is_tracked || takes >= untracked => (Source::Worktree, true),
+                _ => continue,
+            };
         }
         source
     }

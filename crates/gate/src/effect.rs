@@ -141,6 +141,8 @@ pub struct Outgoing {
     pub remote: String,
     /// Each is one argument for `git rev-list`, as things stand before the call.
     pub revisions: Vec<String>,
+    /// The messages of tags and merges that the same call makes.
+    pub messages: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]

@@ -3,6 +3,10 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use crate::commit::Commit;
+use crate::effect::Outgoing;
+use crate::{Policy, Rule};
+
 /// The machine as it is before the call runs. All paths are absolute unless a method says not.
 pub trait Facts {
     fn places(&self) -> &Places;
@@ -46,6 +50,23 @@ pub trait Facts {
         dropped: &[String],
         kept: &[String],
     ) -> Answer<Vec<String>>;
+    /// What a commit or push would add that must stay out of git, unless `policy` allows it.
+    fn leaks(&self, carrier: Carrier, policy: &Policy) -> Answer<Vec<Leak>>;
+}
+
+/// What puts content into history, or sends it away.
+#[derive(Clone, Copy, Debug)]
+pub enum Carrier<'a> {
+    Commit(&'a Commit),
+    Push(&'a Outgoing),
+}
+
+/// A secret, a credential store, or content that could not be scanned.
+#[derive(Clone, Debug)]
+pub struct Leak {
+    pub rule: Rule,
+    /// Its place, kind and fingerprint.
+    pub what: String,
 }
 
 /// A fact, or why it could not be had.

@@ -1,7 +1,7 @@
 //! Git's ignore rules, each file of them read when first needed.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bstr::{BString, ByteSlice};
@@ -16,6 +16,7 @@ use crate::settings::{Settings, read_regular};
 pub(crate) struct IgnoreRules {
     root: Box<Path>,
     case: Case,
+    assumed: Vec<(PathBuf, Vec<u8>)>,
     outermost: Arc<Level>,
     levels: Mutex<HashMap<BString, Arc<Level>>>,
 }
@@ -32,14 +33,19 @@ struct Level {
 }
 
 impl IgnoreRules {
-    pub fn new(repository: &Repository, settings: &Settings) -> Self {
+    pub fn new(
+        repository: &Repository,
+        settings: &Settings,
+        assumed: &[(PathBuf, Vec<u8>)],
+    ) -> Self {
         let exclude = repository.common_dir().join("info/exclude");
         let files = settings.excludes_file.iter().chain([&exclude]);
         Self {
             root: repository.root().into(),
             case: if settings.ignores_case { Case::Fold } else { Case::Sensitive },
+            assumed: assumed.to_vec(),
             outermost: Arc::new(Level {
-                rules: parse(files.filter_map(|file| read_regular(file))),
+                rules: parse(files.filter_map(|file| read(file, assumed))),
                 ..Level::default()
             }),
             levels: Mutex::default(),
@@ -74,7 +80,7 @@ impl IgnoreRules {
             let is_root = folder.is_empty();
             Level {
                 // Git does not follow a `.gitignore` that is a symlink.
-                rules: parse(read_regular(&file).filter(|_| !file.is_symlink())),
+                rules: parse(read(&file, &self.assumed).filter(|_| !file.is_symlink())),
                 prefix: if is_root { 0 } else { folder.len() + 1 },
                 ignored: false,
                 above: Some(if is_root {
@@ -87,6 +93,11 @@ impl IgnoreRules {
         levels().insert(folder.into(), level.clone());
         level
     }
+}
+
+fn read(file: &Path, assumed: &[(PathBuf, Vec<u8>)]) -> Option<Vec<u8>> {
+    let assumed = assumed.iter().find(|(path, _)| path == file);
+    assumed.map(|(_, text)| text.clone()).or_else(|| read_regular(file))
 }
 
 fn parse(files: impl IntoIterator<Item = Vec<u8>>) -> Search {

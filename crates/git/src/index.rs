@@ -1,11 +1,13 @@
 //! Git's index: what is tracked, and which files git knows to be unchanged.
 
+use std::path::PathBuf;
+
 use bstr::{BStr, ByteSlice};
 use gix_index::entry::{Flags, Mode, stat::Time};
 use gix_index::{Entry, State};
 
 use crate::scan::{Kind, SECOND, Stat};
-use crate::{HashKind, ReadError, Repository};
+use crate::{HashKind, ReadError};
 
 pub(crate) struct Index {
     pub state: State,
@@ -14,8 +16,7 @@ pub(crate) struct Index {
 }
 
 impl Index {
-    pub fn read(repository: &Repository, hash: HashKind) -> Result<Self, ReadError> {
-        let path = repository.git_dir().join("index");
+    pub fn read(path: PathBuf, hash: HashKind) -> Result<Self, ReadError> {
         let written = Stat::of(&path).map_or(0, |stat| stat.modified);
         if !path.is_file() {
             return Ok(Self { state: State::new(hash), written });

@@ -62,13 +62,8 @@ impl Worktree {
     /// The object at `path` in `HEAD`.
     pub fn committed_blob(&self, path: &Path) -> Result<Option<ObjectId>, ReadError> {
         let Some(commit) = self.head_commit()? else { return Ok(None) };
-        let (mut mode, mut id) = (TREE_MODE, self.objects()?.tree_of_commit(commit)?);
-        for name in as_bytes(path).split_str("/") {
-            let entries = if mode == TREE_MODE { self.objects()?.tree(id)? } else { Vec::new() };
-            let Some(entry) = entries.iter().find(|it| it.name == name) else { return Ok(None) };
-            (mode, id) = (entry.mode, entry.id);
-        }
-        Ok(Some(id))
+        let objects = self.objects()?;
+        Ok(objects.entry_at(objects.tree_of_commit(commit)?, as_bytes(path))?.map(|(_, id)| id))
     }
 
     fn expand(

@@ -5,6 +5,7 @@
 //! [`Worktree`] tells in process what is tracked, ignored and uncommitted.
 
 mod branches;
+mod changes;
 mod clean;
 mod ignore;
 mod index;
@@ -24,6 +25,7 @@ mod worktree;
 mod write;
 
 pub use branches::Branches;
+pub use changes::Changes;
 pub use clean::CleanFiles;
 pub use gix_hash::{Kind as HashKind, ObjectId};
 pub use index_entries::IndexEntry;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use gix_object::{Find, FindHeader, Kind};
 
 use crate::{HashKind, ObjectId, ReadError};
@@ -45,7 +45,24 @@ impl Objects {
         Some(self.0.try_header(&id).ok()??.size)
     }
 
-    pub(crate) fn tree_of_commit(&self, id: ObjectId) -> Result<ObjectId, ReadError> {
+    /// An object's bytes, taken on trust.
+    pub fn content(&self, id: ObjectId) -> Result<Vec<u8>, ReadError> {
+        let mut buffer = Vec::new();
+        let found = self.0.try_find(&id, &mut buffer).ok().flatten();
+        Ok(found.ok_or(ReadError::MissingObject(id))?.data.to_vec())
+    }
+
+    /// The message of a commit or tag.
+    pub fn message(&self, id: ObjectId) -> Result<Vec<u8>, ReadError> {
+        let content = self.content(id)?;
+        Ok(content.split_once_str("\n\n").map(|(_, message)| message.to_vec()).unwrap_or_default())
+    }
+
+    pub fn is_tag(&self, id: ObjectId) -> bool {
+        self.0.try_header(&id).ok().flatten().is_some_and(|header| header.kind == Kind::Tag)
+    }
+
+    pub fn tree_of_commit(&self, id: ObjectId) -> Result<ObjectId, ReadError> {
         let mut buffer = Vec::new();
         let commit = self.0.try_find(&id, &mut buffer).ok().flatten();
         let tree = commit.and_then(|commit| commit.try_into_commit_iter()?.tree_id().ok());

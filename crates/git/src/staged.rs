@@ -16,8 +16,18 @@ pub(crate) fn staged_paths(
     worktree: &Worktree,
     prefixes: &[&[u8]],
 ) -> Result<Vec<BString>, ReadError> {
-    let (index, objects) = (worktree.index()?, worktree.objects()?);
+    let objects = worktree.objects()?;
     let head = worktree.head_commit()?.map(|commit| objects.tree_of_commit(commit)).transpose()?;
+    staged_over(worktree, head, prefixes)
+}
+
+/// The same, with the tree `head` for what is committed.
+pub(crate) fn staged_over(
+    worktree: &Worktree,
+    head: Option<ObjectId>,
+    prefixes: &[&[u8]],
+) -> Result<Vec<BString>, ReadError> {
+    let (index, objects) = (worktree.index()?, worktree.objects()?);
     let mut comparison = Comparison { index, objects, prefixes, found: Vec::new() };
     comparison.folder(b"", head, index.state.tree())?;
     Ok(comparison.found)

@@ -50,6 +50,19 @@ impl Worktree {
     /// The status of everything at or below the given paths, in path order. The empty path stands
     /// for the whole worktree. Paths must be physical: see [`crate::resolve_parent`].
     pub fn status(&self, prefixes: &[&Path]) -> Result<Vec<StatusEntry>, ReadError> {
+        self.differences(prefixes, true)
+    }
+
+    /// Like [`Self::status`], but compares only the disk with the index, and so needs no objects.
+    pub fn unstaged(&self, prefixes: &[&Path]) -> Result<Vec<StatusEntry>, ReadError> {
+        self.differences(prefixes, false)
+    }
+
+    fn differences(
+        &self,
+        prefixes: &[&Path],
+        with_staged: bool,
+    ) -> Result<Vec<StatusEntry>, ReadError> {
         let prefixes: Vec<PathBuf> = prefixes.iter().map(|path| path.iter().collect()).collect();
         let prefixes: Vec<&[u8]> = prefixes.iter().map(|path| as_bytes(path)).collect();
         let root = self.repository().root();
@@ -64,7 +77,7 @@ impl Worktree {
         for (path, state, is_folder) in prefixes.iter().flat_map(|prefix| scan.prefix(prefix)) {
             entries.insert(path, (state, false, is_folder));
         }
-        for path in staged_paths(self, &prefixes)? {
+        for path in if with_staged { staged_paths(self, &prefixes)? } else { Vec::new() } {
             entries.entry(path).or_insert((State::Unchanged, true, false)).1 = true;
         }
         let entries = entries.into_iter().map(|(path, (state, staged, is_folder))| StatusEntry {

@@ -18,6 +18,8 @@ use crate::{Git, GitError, HashKind, ObjectId, Objects, Repository};
 pub struct Worktree {
     pub(crate) git: Git,
     repository: Repository,
+    index_file: PathBuf,
+    assumed_ignore_files: Vec<(PathBuf, Vec<u8>)>,
     hash: OnceCell<HashKind>,
     settings: OnceCell<Settings>,
     ignore_rules: OnceCell<IgnoreRules>,
@@ -46,12 +48,28 @@ impl Worktree {
         Self {
             git: git.clone(),
             repository: repository.clone(),
+            index_file: repository.git_dir().join("index"),
+            assumed_ignore_files: Vec::new(),
             hash: OnceCell::new(),
             settings: OnceCell::new(),
             ignore_rules: OnceCell::new(),
             index: OnceCell::new(),
             objects: OnceCell::new(),
         }
+    }
+
+    /// Reads the index from another file, as `GIT_INDEX_FILE` makes git do.
+    pub fn with_index_file(self, index_file: PathBuf) -> Self {
+        Self { index_file, index: OnceCell::new(), ..self }
+    }
+
+    /// Takes the ignore files at these absolute paths to hold this text, whatever is on the disk.
+    pub fn with_ignore_files(self, assumed_ignore_files: Vec<(PathBuf, Vec<u8>)>) -> Self {
+        Self { assumed_ignore_files, ignore_rules: OnceCell::new(), ..self }
+    }
+
+    pub fn git(&self) -> &Git {
+        &self.git
     }
 
     pub fn repository(&self) -> &Repository {
@@ -123,11 +141,13 @@ impl Worktree {
     }
 
     pub(crate) fn ignore_rules(&self) -> &IgnoreRules {
-        self.ignore_rules.get_or_init(|| IgnoreRules::new(&self.repository, self.settings()))
+        self.ignore_rules.get_or_init(|| {
+            IgnoreRules::new(&self.repository, self.settings(), &self.assumed_ignore_files)
+        })
     }
 
     pub(crate) fn index(&self) -> Result<&Index, ReadError> {
-        get_or_try(&self.index, || Index::read(&self.repository, self.hash_kind()))
+        get_or_try(&self.index, || Index::read(self.index_file.clone(), self.hash_kind()))
     }
 }
 

@@ -9,6 +9,8 @@
 
 mod assignments;
 mod command_line;
+mod content;
+mod encodings;
 mod names;
 mod pattern;
 mod redact;
@@ -19,8 +21,10 @@ mod special;
 mod stores;
 mod values;
 
+pub use content::{Secret, secrets_in};
+pub use encodings::narrowed;
 pub use names::is_secret_variable;
 pub use pattern::Pattern;
 pub use redact::{MASK, redact, redact_with};
 pub use scan::{Finding, find};
-pub use stores::{holds_secret, is_credential_store};
+pub use stores::{holds_secret, is_credential_store, is_sealed};

@@ -14,7 +14,7 @@ pub struct Finding {
 }
 
 /// The secrets in `text`, in order and without overlap. Placeholders in documentation are not
-/// secrets. The bytes are read as they are: decoding UTF-16 or base 64 is the caller's job.
+/// secrets. The bytes are read as they are: [`secrets_in`](crate::secrets_in) decodes them.
 pub fn find(text: &[u8]) -> Vec<Finding> {
     let mut findings = tokens(text);
     findings.retain(|finding| !values::is_sample_token(&text[finding.range.clone()]));

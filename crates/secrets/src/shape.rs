@@ -20,7 +20,7 @@ impl Alphabet {
         self
     }
 
-    pub fn contains(self, byte: u8) -> bool {
+    pub const fn contains(self, byte: u8) -> bool {
         byte.is_ascii() && self.0 >> byte & 1 == 1
     }
 

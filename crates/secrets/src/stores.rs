@@ -158,6 +158,23 @@ fn is_key_container(extension: &str) -> bool {
     )
 }
 
+/// Whether a credential store is encrypted so that it can be committed.
+pub fn is_sealed(path: &Path, content: &[u8]) -> bool {
+    const OPENINGS: [&[u8]; 5] = [
+        b"$ANSIBLE_VAULT;",
+        b"\0GITCRYPT\0",
+        b"age-encryption.org/",
+        b"-----BEGIN AGE ENCRYPTED FILE-----",
+        b"-----BEGIN PGP MESSAGE-----",
+    ];
+    let has = |mark: &str| memchr::memmem::find(content, mark.as_bytes()).is_some();
+    // These seal value by value, so one may have been left open.
+    let seals_values = has("ENC[AES256_GCM,") || has("DOTENV_PUBLIC_KEY") && has("encrypted:");
+    OPENINGS.iter().any(|opening| content.starts_with(opening))
+        || has("kind: SealedSecret")
+        || seals_values && !holds_secret(path, content)
+}
+
 /// Whether a credential store really holds a secret: a token, or a real-looking value under a
 /// secret's name. References such as `${NPM_TOKEN}` and placeholders are not secrets.
 pub fn holds_secret(path: &Path, content: &[u8]) -> bool {

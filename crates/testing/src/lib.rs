@@ -105,6 +105,12 @@ impl Scratch {
     }
 }
 
+/// A made-up GitHub token, built here so that none is committed. Each seed gives another.
+pub fn token(seed: u64) -> String {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    "ghp_".chars().chain((0..36).map(|_| rng.alphanumeric())).collect()
+}
+
 /// Runs a command to its end with `stdin` as its input.
 pub fn run(command: &mut Command, stdin: impl AsRef<[u8]>) -> Output {
     let mut child = command

@@ -10,6 +10,7 @@ mod pause;
 mod pending;
 mod policy;
 mod restore;
+mod scan;
 mod snapshot;
 mod status;
 mod undo;
@@ -53,6 +54,7 @@ enum Command {
     Policy(policy::Args),
     #[command(hide = true)]
     Classify(classify::Args),
+    Scan(scan::Args),
 }
 
 /// Where a command runs.
@@ -88,6 +90,7 @@ fn run(command: Command) -> CommandResult {
         Command::Pending(args) => pending::run(ui, context, args),
         Command::Approve(args) => answer::approve(ui, context, args),
         Command::Decline(args) => answer::decline(ui, context, args),
+        Command::Scan(args) => scan::run(ui, context, args),
         Command::Policy(args) => policy::run(ui, context, args),
     }
 }

@@ -5,6 +5,7 @@
 //! `setup SCRIPT` is run there to change the state for the cases that follow.
 
 use toprope_gate::{Judgement, Verdict};
+use toprope_testing::token;
 
 use crate::home::Home;
 
@@ -27,6 +28,7 @@ fn check(table: &str) {
     let mut home = Home::new();
     let mut directory = "dirty".to_owned();
     let (mut failures, mut count) = (Vec::new(), 0);
+    let table = table.replace("{token}", &token(1)).replace("{other}", &token(2));
     for line in table
         .replace("\n  ", "\0")
         .lines()
@@ -59,7 +61,7 @@ macro_rules! tables {
     )*};
 }
 
-tables!(everyday shell files git pushes outside credentials inline guarded states unattended);
+tables!(everyday shell files git pushes outside credentials inline guarded secrets states unattended);
 
 #[test]
 fn examples() {

@@ -7,7 +7,7 @@ use super::loss::{Losses, Search};
 use super::{Judge, Lost};
 use crate::Rule;
 use crate::effect::{Destination, Discard, Discarded, Effect, Force, Push};
-use crate::facts::{FileKind, Repository, State, Uncommitted};
+use crate::facts::{Carrier, FileKind, Repository, State, Uncommitted};
 
 impl Judge<'_> {
     pub(super) fn discard(&mut self, effect: &Effect, discard: &Discard) {
@@ -142,6 +142,12 @@ impl Judge<'_> {
             }
         };
         self.hit(rule, push);
+        // One scan serves all of the refs that a push changes.
+        if let Some(outgoing) =
+            push.outgoing.as_ref().filter(|it| self.scanned.insert(((*it).clone(), self.is_exempt)))
+        {
+            self.leaks(Carrier::Push(outgoing));
+        }
         if !push.configured {
             self.hit(
                 Rule::PushElsewhere,

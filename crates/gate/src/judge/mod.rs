@@ -5,14 +5,15 @@ mod custom;
 mod files;
 mod git;
 mod judgement;
+mod leaks;
 mod loss;
 mod places;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use crate::effect::Effect;
-use crate::facts::Facts;
+use crate::effect::{Effect, Outgoing};
+use crate::facts::{Carrier, Facts};
 use crate::{Call, Policy, Rule, Verdict, reader};
 pub use judgement::{Footprint, Hit, Judgement, Lost};
 
@@ -21,7 +22,8 @@ const PRODUCTION_WORDS: [&str; 3] = ["prod", "production", "live"];
 /// Judges a call. It runs nothing, and asks for a fact only where an effect needs it.
 pub fn judge(call: &Call, policy: &Policy, facts: &dyn Facts) -> Judgement {
     let steps = reader::read(call, policy, facts);
-    let mut judge = Judge { policy, facts, hits: Vec::new(), is_exempt: false };
+    let mut judge =
+        Judge { policy, facts, hits: Vec::new(), scanned: HashSet::new(), is_exempt: false };
     let is_exempt = judge.custom_rules_for_call(call);
     let mut seen = HashSet::new();
     let mut effects = Vec::new();
@@ -45,6 +47,7 @@ struct Judge<'a> {
     policy: &'a Policy,
     facts: &'a dyn Facts,
     hits: Vec<Hit>,
+    scanned: HashSet<(Outgoing, bool)>,
     /// Whether a user's `allow` rule covers the effect that is being judged.
     is_exempt: bool,
 }
@@ -96,7 +99,7 @@ impl Judge<'_> {
                     format_args!("{effect}, outside {}", self.policy.namespace()),
                 );
             }
-            Effect::Commit(_) => {}
+            Effect::Commit(commit) => self.leaks(Carrier::Commit(commit)),
             Effect::Push { between, .. }
                 if !between.is_empty() && between.iter().all(|path| self.is_scratch(path)) => {}
             Effect::Push { push, .. } => self.push(push),

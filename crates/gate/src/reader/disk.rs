@@ -15,6 +15,8 @@ const MAX_MADE: usize = 10_000;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Made {
     Directory,
+    /// A new folder that holds what this one does.
+    Copied(PathBuf),
     Repository,
     /// A linked worktree: it holds no work yet, but shares its repository's refs and stash.
     Worktree,

@@ -170,7 +170,7 @@ impl Reader<'_> {
         if self.kind(from, scope) == Some(FileKind::Directory) {
             if self.kind(to, scope) != Some(FileKind::Directory) {
                 self.write_at(to, Change::Create, scope);
-                return self.make(to.to_owned(), Made::Directory);
+                return self.make(to.to_owned(), Made::Copied(from.to_owned()));
             }
             let Some(entries) = self.list(from, scope) else {
                 return self.report(

@@ -63,6 +63,7 @@ pub(crate) fn read(call: &Call, policy: &Policy, facts: &dyn Facts) -> Vec<Step>
         current: 0,
         unknowns: Unknowns::default(),
         made: Vec::new(),
+        staged_at: Default::default(),
         functions: BTreeMap::new(),
         aliases: BTreeMap::new(),
         call_stack: Vec::new(),
@@ -88,6 +89,8 @@ pub(crate) struct Reader<'a> {
     current: usize,
     /// What earlier steps may have put on the disk, oldest first.
     made: Vec<(std::path::PathBuf, Made)>,
+    /// How far the call had come when it last staged anything.
+    staged_at: written::Moment,
     functions: BTreeMap<String, Function>,
     aliases: BTreeMap<String, String>,
     call_stack: Vec<String>,

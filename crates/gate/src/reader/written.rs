@@ -1,6 +1,6 @@
 //! What the steps so far have put in a worktree and taken out of it, for a commit to record.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::scope::Scope;
@@ -9,73 +9,86 @@ use super::{Made, Reader};
 use crate::commit::Written;
 use crate::effect::Effect;
 
-impl Reader<'_> {
-    fn effects_so_far(&self) -> impl DoubleEndedIterator<Item = &Effect> {
-        self.steps.iter().flat_map(|step| &step.effects)
-    }
+/// How many steps there had been, and how many things they had made.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Moment {
+    steps: usize,
+    made: usize,
+}
 
-    /// The files on the disk whose content `text` may hold. A copy does not say of which file it
-    /// is, so these are all that the call has read.
-    pub(crate) fn copied_into(&self, text: &str) -> Vec<PathBuf> {
-        if !self.unknowns.within(text).any(|(_, unknown)| matches!(unknown, Unknown::Copy(_))) {
-            return Vec::new();
-        }
-        let read = self.effects_so_far().filter_map(|effect| match effect {
-            Effect::Read { path } => Some(path.clone()),
+impl Reader<'_> {
+    /// The files on the disk whose content `text` holds.
+    fn copied_into(&self, text: &str) -> Vec<PathBuf> {
+        let copied = self.unknowns.within(text).filter_map(|(_, unknown)| match unknown {
+            Unknown::Copy(path) => path.clone(),
             _ => None,
         });
-        read.collect()
+        copied.collect()
     }
 
     pub(crate) fn is_sensitive(&self, text: &str) -> bool {
         self.unknowns.within(text).any(|(_, unknown)| matches!(unknown, Unknown::Sensitive(_)))
     }
 
-    pub(crate) fn written_within(&self, root: &Path, scope: &Scope) -> Vec<Written> {
-        let mut seen = HashSet::new();
-        let latest = self.made.iter().rev().filter(|(path, _)| {
-            path.starts_with(root) && seen.insert(path) && !self.is_removed_again(path, scope)
-        });
-        let written = latest.filter_map(|(path, made)| {
-            let (text, sources) = match made {
-                Made::Text(text)
-                    if text.starts_with(OPAQUE) && text[OPAQUE.len()..].starts_with('\n') =>
-                {
-                    let before = self.origin(path, scope);
-                    (text.as_str(), before.into_iter().chain(self.copied_into(text)).collect())
+    pub(crate) fn note_staging(&mut self) {
+        self.staged_at = Moment { steps: self.steps.len(), made: self.made.len() };
+    }
+
+    /// What had been written below `root` when files were last staged, and what had been removed.
+    pub(crate) fn staged_within(
+        &mut self,
+        root: &Path,
+        scope: &Scope,
+    ) -> (Vec<Written>, Vec<PathBuf>) {
+        // For each path, when it was last written or removed, and whether it was removed.
+        let mut fates: HashMap<&Path, (usize, bool)> = HashMap::new();
+        let effects = self.steps[..self.staged_at.steps].iter().flat_map(|step| &step.effects);
+        for (time, effect) in effects.enumerate() {
+            match effect {
+                Effect::Write { path, .. } => _ = fates.insert(path, (time, false)),
+                Effect::Displace { path } => _ = fates.insert(path, (time, true)),
+                Effect::Delete { paths, .. } => {
+                    fates.extend(paths.iter().map(|path| (path.as_path(), (time, true))));
                 }
-                Made::Text(text) => (text.as_str(), self.copied_into(text)),
-                Made::Moved(from) => ("", vec![from.clone()]),
-                _ => return None,
-            };
-            let is_sensitive = self.is_sensitive(text);
-            let text = text.replace(unknown::is_placeholder, "…");
-            Some(Written { path: path.clone(), text, sources, is_sensitive })
-        });
-        written.collect()
-    }
-
-    fn is_removed_again(&self, path: &Path, scope: &Scope) -> bool {
-        let last = self.effects_so_far().rev().find_map(|effect| match effect {
-            Effect::Write { path: written, .. } if written == path => Some(false),
-            Effect::Displace { path: moved } if path.starts_with(moved) => Some(true),
-            Effect::Delete { paths, .. } if paths.iter().any(|gone| path.starts_with(gone)) => {
-                Some(true)
+                _ => {}
             }
-            _ => None,
-        });
-        last.unwrap_or_else(|| self.origin(path, scope).is_none())
+        }
+        let is_gone = |path: &Path| {
+            path.ancestors().filter_map(|path| fates.get(path)).max().is_some_and(|(_, gone)| *gone)
+        };
+        let mut seen = HashSet::new();
+        let latest = self.made[..self.staged_at.made].iter().rev();
+        let written: Vec<Written> = latest
+            .filter(|(path, _)| path.starts_with(root) && seen.insert(path) && !is_gone(path))
+            .filter_map(|(path, made)| self.written(path, made, scope))
+            .collect();
+        let removed = fates.iter().filter(|(path, (_, gone))| *gone && path.starts_with(root));
+        let mut removed: Vec<PathBuf> = removed.map(|(path, _)| path.to_path_buf()).collect();
+        removed.sort_unstable();
+        // A loop of commits would do all this over and over.
+        let size: usize = written.iter().map(|it| it.text.len() + it.sources.len()).sum();
+        self.spend_bytes(size + self.steps.len() + fates.len());
+        (written, removed)
     }
 
-    pub(crate) fn removed_within(&self, root: &Path, scope: &Scope) -> Vec<PathBuf> {
-        let deleted = self.effects_so_far().flat_map(|effect| match effect {
-            Effect::Delete { paths, .. } => &paths[..],
-            _ => &[],
-        });
-        deleted
-            .chain(&scope.history.vacated)
-            .filter(|path| path.starts_with(root))
-            .cloned()
-            .collect()
+    fn written(&self, path: &Path, made: &Made, scope: &Scope) -> Option<Written> {
+        let (text, sources) = match made {
+            Made::Text(text) => {
+                match text.strip_prefix(OPAQUE).and_then(|it| it.strip_prefix('\n')) {
+                    Some(appended) => {
+                        let before = self.origin(path, scope).into_iter();
+                        (appended, before.chain(self.copied_into(text)).collect())
+                    }
+                    None => (text.as_str(), self.copied_into(text)),
+                }
+            }
+            Made::Moved(from) | Made::Copied(from) => ("", vec![from.clone()]),
+            _ => return None,
+        };
+        let is_sensitive = self.is_sensitive(text);
+        let is_copy = self.unknowns.is_copy(text);
+        let text =
+            if is_copy { String::new() } else { text.replace(unknown::is_placeholder, "…") };
+        Some(Written { path: path.to_owned(), text, sources, is_sensitive })
     }
 }

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "this is test code")]
 
+mod content;
 mod patterns;
 mod redaction;
 mod stores;

@@ -22,6 +22,10 @@ pub struct Content {
     pub base: Option<String>,
     /// Revisions whose commits were merged or picked.
     pub joined: Vec<String>,
+    /// The messages of new tags and merges.
+    pub messages: Vec<String>,
+    /// For a new worktree, the repository that it belongs to and the revision that it starts at.
+    pub forked_from: Option<(Repository, String)>,
 }
 
 impl Content {
@@ -33,13 +37,15 @@ impl Content {
         add_missing(&mut self.staging, &adding.cloned().collect::<Vec<_>>());
         self.base = self.base.take().filter(|base| other.base.as_ref() == Some(base));
         add_missing(&mut self.joined, &other.joined);
+        add_missing(&mut self.messages, &other.messages);
+        self.forked_from = self.forked_from.take().or(other.forked_from.clone());
     }
 }
 
 impl Git<'_, '_, '_> {
     /// Follows what a subcommand does to the index and to history, and reports a commit.
     pub(super) fn follow_content(&mut self, verb: &str, raw: &[String]) {
-        const FOLLOWED: &str = "add stage update-index mv rm reset restore commit init clone worktree \
+        const FOLLOWED: &str = "add stage update-index mv rm reset restore commit tag init clone worktree \
             merge cherry-pick rebase revert am";
         if !wildcard::listed(FOLLOWED, verb) {
             return;
@@ -48,7 +54,7 @@ impl Git<'_, '_, '_> {
             "commit" => COMMIT,
             "add" | "stage" => Syntax::gnu("--all --update --force --dry-run --pathspec-from-file="),
             _ => Syntax::gnu(
-                "-b= -B= -m= -s= -X= --source= --staged --cached --soft --continue --dry-run --branch= \
+                "-b= -B= -m= -F= -s= -X= --source= --staged --cached --soft --continue --dry-run --branch= \
                  --initial-branch= --depth= --strategy= --message= --onto=",
             ),
         }
@@ -56,14 +62,24 @@ impl Git<'_, '_, '_> {
         if args.has("--dry-run") || args.has("-n") && wildcard::listed("add stage mv rm", verb) {
             return;
         }
+        if wildcard::listed("tag merge", verb) && args.count("-m --message -F") > 0 {
+            let message = self.message(&args);
+            self.change_content(|content| add_missing(&mut content.messages, &[message]));
+        }
         match (verb, &args.operands[..]) {
             ("commit", _) => self.report_commit(&args),
             _ if args.has("--continue") => self.report_commit(&Arguments::default()),
-            ("init", []) => self.found("."),
-            ("init", [.., folder]) | ("clone", [_, folder]) | ("worktree", ["add", folder, ..]) => {
-                self.found(folder);
+            ("init", []) => self.found(".", None),
+            ("init", [.., folder]) | ("clone", [_, folder]) => self.found(folder, None),
+            ("worktree", ["add", folder, start @ ..])
+                if let Place::In(repository) = self.place() =>
+            {
+                self.found(
+                    folder,
+                    Some((repository, self.on_disk(start.first().unwrap_or(&"HEAD")))),
+                );
             }
-            ("clone", [url]) => self.found(paths::base_name(url).trim_end_matches(".git")),
+            ("clone", [url]) => self.found(paths::base_name(url).trim_end_matches(".git"), None),
             ("add" | "stage", paths) => {
                 let takes = match () {
                     () if args.has("-u --update") => Takes::Tracked,
@@ -97,17 +113,18 @@ impl Git<'_, '_, '_> {
         }
     }
 
-    fn found(&mut self, folder: &str) {
+    fn found(&mut self, folder: &str, forked_from: Option<(Repository, String)>) {
         if self.process.kind(&format!("{folder}/.git")).is_none()
             && let Some(root) = self.process.path(folder)
         {
             let repositories = &mut self.process.scope.history_mut().repositories;
-            repositories.entry(root).or_default().content.is_new = true;
+            repositories.entry(root).or_default().content =
+                Content { is_new: true, forked_from, ..Content::default() };
         }
     }
 
     /// The root of the repository or worktree in which git runs, if this call makes it.
-    pub(super) fn new_root(&self) -> Option<PathBuf> {
+    fn new_root(&self) -> Option<PathBuf> {
         let known = &self.process.scope.history.repositories;
         let mut new = known.iter().filter(|(_, progress)| progress.content.is_new).peekable();
         new.peek()?;
@@ -116,7 +133,7 @@ impl Git<'_, '_, '_> {
     }
 
     /// Like `place`, but a repository that this call makes counts too.
-    fn committing_place(&self) -> Place {
+    pub(super) fn committing_place(&self) -> Place {
         let Some(root) = self.new_root() else { return self.place() };
         let git_dir = root.join(".git");
         Place::In(Repository { root, common_dir: git_dir.clone(), git_dir })
@@ -143,6 +160,9 @@ impl Git<'_, '_, '_> {
     fn stage(&mut self, paths: &[&str], takes: Takes) {
         let Place::In(repository) = self.committing_place() else { return };
         let Some(step) = self.staging(&repository, paths, takes) else { return };
+        if takes > Takes::Nothing {
+            self.process.reader.note_staging();
+        }
         self.change_content(|content| {
             // A loop must come to the same state again.
             content.staging.retain(|earlier| *earlier != step);
@@ -187,28 +207,23 @@ impl Git<'_, '_, '_> {
             self.change_content(|content| content.base = Some("HEAD^@".into()));
         }
         let Content { mut staging, base: parents, .. } = self.progress(&repository).content;
-        if args.has("-a --all -p --patch --pathspec-from-file") && args.operands.is_empty() {
-            staging.extend(self.staging(&repository, &[], Takes::Tracked));
-        } else if !args.operands.is_empty() {
-            if !args.has("-i --include") && !amends {
-                staging.extend(self.staging(&repository, &[], Takes::Nothing));
-            }
+        let mut only = None;
+        if args.has("-a --all -p --patch --pathspec-from-file") || !args.operands.is_empty() {
             staging.extend(self.staging(&repository, &args.operands, Takes::Tracked));
+            self.process.reader.note_staging();
+            let is_limited =
+                !args.operands.is_empty() && !args.has("-i --include") && parents.is_none();
+            only = staging.last().filter(|_| is_limited).map(|step| step.pathspec.clone());
         }
         let keeps_message = amends && args.count("-m --message -F --file") == 0;
         let message_of = args.value("-C -c --reuse-message --reedit-message");
         let message_of = message_of.or(keeps_message.then_some("HEAD"));
         let message = self.message(args);
-        let (reader, scope) = (&self.process.reader, &self.process.scope);
-        let commit = Commit {
-            message,
-            message_of: message_of.map(|revision| self.on_disk(revision)),
-            parents,
-            staging,
-            written: reader.written_within(&repository.root, scope),
-            removed: reader.removed_within(&repository.root, scope),
-            repository,
-        };
+        let message_of = message_of.map(|revision| self.on_disk(revision));
+        let (written, removed) =
+            self.process.reader.staged_within(&repository.root, &self.process.scope);
+        let commit =
+            Commit { repository, message, message_of, parents, staging, only, written, removed };
         self.process.reader.effect(Effect::Commit(Box::new(commit)));
     }
 
@@ -220,13 +235,10 @@ impl Git<'_, '_, '_> {
         if reader.is_sensitive(&message) {
             reader.report(Rule::CommitSecret, "put a secret in a commit message");
         }
-        let copies = reader.copied_into(&message);
-        let copies = copies.iter().filter_map(|path| reader.facts.content(path));
-        let copies: Vec<_> =
-            copies.map(|text| String::from_utf8_lossy(&text).into_owned()).collect();
-        let mut copies = Some(copies.join("\n"));
         let spell = |character: char| match reader.unknowns.get(character) {
-            Some(Unknown::Copy(_)) => copies.take().unwrap_or_default(),
+            Some(Unknown::Copy(Some(path))) if let Some(text) = reader.facts.content(path) => {
+                String::from_utf8_lossy(&text).into_owned()
+            }
             _ if unknown::is_placeholder(character) => "…".into(),
             _ => character.into(),
         };

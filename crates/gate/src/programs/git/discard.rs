@@ -276,6 +276,7 @@ impl Git<'_, '_, '_> {
         {
             let into_folder = self.process.kind(target) == Some(FileKind::Directory);
             files::rename(self.process, sources, target, into_folder, args.has("-f --force"));
+            self.process.reader.note_staging();
         }
     }
 

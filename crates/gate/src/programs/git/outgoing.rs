@@ -21,10 +21,10 @@ impl Git<'_, '_, '_> {
         let mut sources: Vec<&str> = sources.filter(|source| !source.is_empty()).collect();
         sources.extend(mirrors.then_some("refs/*"));
         sources.extend(args.has("--tags").then_some("refs/tags/*"));
-        if sources.is_empty() || args.has("-d --delete") || self.new_root().is_some() {
+        if sources.is_empty() || args.has("-d --delete") {
             return None;
         }
-        let repository = match self.place() {
+        let repository = match self.committing_place() {
             Place::In(repository) => repository,
             Place::Nowhere => return None,
             Place::Unknown => {
@@ -33,14 +33,18 @@ impl Git<'_, '_, '_> {
             }
         };
         let progress = self.progress(&repository);
-        let branch = self.current_branch(&repository);
+        let (repository, head) = match progress.content.forked_from {
+            Some(origin) => origin,
+            None if progress.content.is_new => return None,
+            None => (repository, self.on_disk("HEAD")),
+        };
+        let branch = self.current_branch(&repository).filter(|_| !progress.content.is_new);
         let mut revisions = Vec::new();
         for source in sources {
             let name = source.strip_prefix("refs/heads/").unwrap_or(source);
             if wildcard::listed("HEAD @", source) || Some(name) == branch.as_deref() {
-                let head = self.on_disk("HEAD");
                 let base = progress.content.base.clone().filter(|_| head == "HEAD");
-                revisions.push(base.unwrap_or(head));
+                revisions.push(base.unwrap_or(head.clone()));
                 revisions.extend(progress.content.joined.iter().cloned());
                 continue;
             }
@@ -51,6 +55,7 @@ impl Git<'_, '_, '_> {
             });
             // The name may be one that this call has given to any of these.
             revisions.extend(progress.held.iter().cloned());
+            revisions.extend(progress.content.is_new.then(|| head.clone()));
         }
         // Where the revision is known only later, it is one of those that exist now.
         for revision in revisions.iter_mut().filter(|revision| !unknown::is_known(revision)) {
@@ -58,6 +63,11 @@ impl Git<'_, '_, '_> {
         }
         revisions.sort();
         revisions.dedup();
-        Some(Outgoing { repository, remote: remote.to_owned(), revisions })
+        Some(Outgoing {
+            repository,
+            remote: remote.to_owned(),
+            revisions,
+            messages: progress.content.messages,
+        })
     }
 }
