@@ -234,5 +234,19 @@ impl Tail {
 }
 
 fn parse(line: &[u8]) -> Option<Entry> {
-    serde_json::from_slice(line).ok().filter(|entry: &Entry| entry.v <= VERSION)
+    /// An entry without its event.
+    #[derive(serde::Deserialize)]
+    struct Head {
+        v: u32,
+        id: CallId,
+        time: Timestamp,
+    }
+    // Changes can run to megabytes, and serde holds a tagged value in memory several times over.
+    let entry = if memchr::memmem::find(line, Event::CHANGES.as_bytes()).is_some() {
+        let Head { v, id, time } = serde_json::from_slice(line).ok()?;
+        Entry { v, id, time, event: Event::Changes(serde_json::from_slice(line).ok()?) }
+    } else {
+        serde_json::from_slice(line).ok()?
+    };
+    Some(entry).filter(|entry| entry.v <= VERSION)
 }
