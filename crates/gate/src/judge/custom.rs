@@ -117,11 +117,10 @@ pub fn providers(call: &Call, steps: &[Step], judge: &Judge) -> Vec<usize> {
             _ => {}
         }
     }
-    // A provider without a matcher matches any subject, also for a call that has none.
-    subjects.push(Subject::CommandLine(""));
     let matches = |index: &usize| {
         let provider = &providers[*index];
-        subjects.iter().any(|subject| provider.matches(*subject))
+        provider.matches_every_call()
+            || subjects.iter().any(|subject| provider.matches(*subject))
             || provider.rules.iter().any(|rule| judge.hits.iter().any(|hit| hit.rule == rule.id()))
     };
     (0..providers.len()).filter(matches).collect()
