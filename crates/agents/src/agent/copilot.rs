@@ -89,9 +89,12 @@ const TOOLS: Tools = &[
     ),
 ];
 
-/// An MCP tool is `SERVER-TOOL`, and either part may hold dashes of its own.
+/// An MCP tool is `SERVER-TOOL`, and either part may hold dashes of its own. A tool's name uses
+/// dashes or underscores, seldom both, so one with an underscore starts after the dash before that.
 fn mcp_name(name: &str) -> Option<(String, String)> {
-    claude::mcp_name(name).or_else(|| name.contains('-').then(|| (String::new(), name.into())))
+    let before_underscore = name.split_once('_').and_then(|(start, _)| start.rfind('-'));
+    let split = |dash: usize| (name[..dash].into(), name[dash + 1..].into());
+    claude::mcp_name(name).or_else(|| before_underscore.or(name.find('-')).map(split))
 }
 
 /// Keystrokes for a running command, which may well be a shell.

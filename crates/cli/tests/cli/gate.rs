@@ -276,3 +276,24 @@ fn judging_runs_nothing_from_the_repository() {
     }
     assert!(!scratch.path("ran").exists());
 }
+
+#[test]
+fn one_mcp_rule_holds_for_every_agents_spelling() {
+    let scratch = Scratch::new();
+    let cwd = scratch.repository("app");
+    scratch.write(
+        ".config/toprope/policy.toml",
+        "[[rules]]\nid = 'mine'\nverdict = 'deny'\nmcp = 'close_*'\n",
+    );
+    let spellings = [
+        ("claude", "PreToolUse", "mcp__my-tracker__close_issue"),
+        ("codex", "PreToolUse", "mcp__my-tracker__close_issue"),
+        ("gemini", "BeforeTool", "mcp_my-tracker_close_issue"),
+        ("copilot", "preToolUse", "my-tracker-close_issue"),
+    ];
+    for (agent, event, tool) in spellings {
+        let payload = json!({"session_id": agent, "cwd": cwd, "tool_name": tool, "tool_input": {}});
+        let output = scratch.hook(agent, event, &payload);
+        assert!(output.to_string().contains("(rule: mine)"), "{agent}: {output}");
+    }
+}
