@@ -146,7 +146,7 @@ pub(crate) fn lock(path: &Path) -> Result<File, Error> {
 
 /// Replaces a private file in one step, so that a reader finds the old value or the new one.
 pub fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<(), Error> {
-    let temporary = path.with_extension(format!("{}.new", std::process::id()));
+    let temporary = path.with_extension(format!("{:x}", fastrand::u64(..)));
     let create =
         || OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&temporary);
     let bytes = serde_json::to_vec(value).at(path)?;

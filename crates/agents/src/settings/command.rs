@@ -18,7 +18,7 @@ impl HookProgram {
     pub fn at(path: &str) -> Self {
         let is_plain =
             path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte));
-        Self(if is_plain { path.into() } else { format!("'{}'", path.replace('\'', r"'\''")) })
+        Self(if is_plain { path.into() } else { toprope_gate::shell::quote(path) })
     }
 
     pub(crate) fn word(&self) -> &str {

@@ -95,7 +95,7 @@ pub(crate) fn read(process: &mut Process, path: &str) {
 
 /// Arguments as shell source that gives them back unchanged.
 pub(crate) fn quoted(args: &[String]) -> String {
-    args.iter().map(|arg| format!("'{}'", arg.replace('\'', r"'\''"))).collect::<Vec<_>>().join(" ")
+    args.iter().map(|arg| crate::shell::quote(arg)).collect::<Vec<_>>().join(" ")
 }
 
 fn owned(args: &[&str]) -> Vec<String> {

@@ -47,6 +47,11 @@ fn with_heredoc_ends_apart(source: &str) -> Option<String> {
     source.contains(&joined).then(|| source.replace(&joined, &format!("\n{delimiter}\n)")))
 }
 
+/// `text` as one word of shell source.
+pub fn quote(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
 pub type Script = Vec<Statement>;
 
 #[derive(Debug)]

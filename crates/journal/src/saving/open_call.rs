@@ -9,9 +9,8 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::{RunningCall, Scope};
-use crate::error::At;
 use crate::inventory::{Checkpoint, Seen};
-use crate::state_dir::{list, with_folders};
+use crate::state_dir::list;
 use crate::{CallEntry, Error, StateDir, Workspace, raw_path};
 
 const VERSION: u32 = 1;
@@ -70,12 +69,7 @@ impl OpenCall {
     }
 
     pub fn write(&self, state: &StateDir) -> Result<(), Error> {
-        let path = Self::path(state, &self.call.session, &self.call.key);
-        let temporary = path.with_extension(format!("{:x}", fastrand::u64(..)));
-        let json = serde_json::to_vec(self).at(&path)?;
-        let written = with_folders(&temporary, || fs::write(&temporary, &json));
-        let renamed = written.and_then(|()| fs::rename(&temporary, &path));
-        renamed.inspect_err(|_| _ = fs::remove_file(&temporary)).at(&path)
+        crate::write_json(&Self::path(state, &self.call.session, &self.call.key), self)
     }
 
     /// Reads a record and locks it, so that only one of two hooks closes it.

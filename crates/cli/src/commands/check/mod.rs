@@ -81,7 +81,7 @@ fn command_line(words: &[String]) -> String {
         if words.len() == 1 || is_plain(word) {
             word.clone()
         } else {
-            format!("'{}'", word.replace('\'', r"'\''"))
+            toprope_gate::shell::quote(word)
         }
     };
     words.iter().map(quote).collect::<Vec<_>>().join(" ")
