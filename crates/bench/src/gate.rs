@@ -32,7 +32,7 @@ impl<'a> Hook<'a> {
         Self { lab, repository, agent: AGENTS[0], target }
     }
 
-    fn judge(self, meter: &mut Meter, command: &str) -> Result<Answer> {
+    pub fn judge(self, meter: &mut Meter, command: &str) -> Result<Answer> {
         let (name, event, _) = self.agent;
         let hook = self.lab.hook(self.repository, name, event);
         let payload = before_shell(self.agent, self.repository, command);

@@ -8,6 +8,7 @@ mod lab;
 mod meter;
 mod peers;
 mod repositories;
+mod scan;
 mod table;
 mod undo;
 
@@ -21,7 +22,7 @@ use crate::lab::Lab;
 use crate::meter::Series;
 use crate::repositories::Size;
 
-/// Times Toprope beside /bin/true, git status, gitvow, cc-safety-net and jj
+/// Times Toprope beside /bin/true, git status, gitvow, cc-safety-net, jj and kingfisher
 ///
 /// Needs git, GNU time, and for the peers python3, npm and micromamba. Exits with 1 if a target is
 /// missed, and with 2 if a program gives a wrong answer.
@@ -42,7 +43,7 @@ struct Args {
     /// Time the `toprope` and `toprope-hook` in this folder, and install none
     #[arg(long)]
     programs: Option<PathBuf>,
-    /// Leave out gitvow, cc-safety-net and jj
+    /// Leave out gitvow, cc-safety-net, jj and kingfisher
     #[arg(long)]
     no_peers: bool,
 }
@@ -63,6 +64,9 @@ const CASES: &[(&str, &str, Case)] = &[
     ("shell-100k", "Both hooks of a shell call, at 100,000 files", |lab| undo::shell(lab, Size::Large)),
     ("sparse", "Both hooks of a shell call, at 2,000 files and an untracked one of 5 GB", undo::sparse),
     ("history", "Undo and log, with 100,000 journal entries", undo::history),
+    ("scan-source", "A scan of 100 MB of source", scan::source),
+    ("scan-staged", "A scan of 20 staged lines, at 2,000 files", scan::staged),
+    ("scan-commit", "The hook before a commit of everything, at 2,000 files", scan::commit),
 ];
 
 fn main() -> ExitCode {

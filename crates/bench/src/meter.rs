@@ -54,6 +54,15 @@ impl Answer {
         Ok(())
     }
 
+    /// A scanner's exit `code` for findings, of which one holds `text`.
+    pub fn expect_finding(&self, code: i32, text: &str) -> Result<()> {
+        ensure!(
+            self.code == Some(code) && self.text.contains(text),
+            "expected {text:?} in {self:?}"
+        );
+        Ok(())
+    }
+
     /// A hook's neutral answer.
     pub fn expect_pass(&self) -> Result<()> {
         let is_neutral = self.code == Some(0) && matches!(self.text.trim(), "" | "{}");

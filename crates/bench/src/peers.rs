@@ -14,6 +14,7 @@ use crate::table::Target;
 
 const GITVOW: &str = "0.42.0";
 const SAFETY_NET: &str = "2.4.5";
+const KINGFISHER: &str = "2.14.0";
 const JJ: &str = "0.40.0";
 
 /// Installs a peer once, and returns the path of its program.
@@ -29,6 +30,29 @@ fn install(
     Ok(folder.join(program))
 }
 
+fn pip_install(folder: &Path, package: &str) -> Result<String> {
+    succeed(Command::new("python3").args(["-m", "venv"]).arg(folder))?;
+    succeed(Command::new(folder.join("bin/pip")).args(["install", package]))
+}
+
+/// A scan of `folder` without validation, which must name the file `planted`.
+pub fn kingfisher<'a>(lab: &'a Lab, folder: &'a Path, planted: &'a str) -> Result<Contender<'a>> {
+    let name = format!("kingfisher-{KINGFISHER}");
+    let venv = install(lab, &name, "", |folder| {
+        pip_install(folder, &format!("kingfisher-bin=={KINGFISHER}"))
+    })?;
+    // The program in `bin` is a Python script that starts this one.
+    let find = ["-c", "import kingfisher; print(kingfisher.get_binary_path())"];
+    let program = succeed(Command::new(venv.join("bin/python")).args(find))?;
+    Ok(Box::new(move |meter| {
+        let args = "scan . --git-history none --no-validate --no-update-check --no-dedup --redact -q -f jsonl";
+        let scan = lab.command(program.trim(), folder, &Vec::from_iter(args.split(' ')));
+        meter
+            .run(&format!("kingfisher {KINGFISHER}"), Target::NONE, scan, "")?
+            .expect_finding(200, planted)
+    }))
+}
+
 /// A guard's hook for Claude Code, with a repository of its own.
 pub struct Guard {
     label: String,
@@ -41,11 +65,7 @@ pub struct Guard {
 impl Guard {
     fn gitvow(lab: &Lab, size: Size) -> Result<Self> {
         let program = install(lab, &format!("gitvow-{GITVOW}"), "bin/gitvow", |folder| {
-            succeed(Command::new("python3").args(["-m", "venv"]).arg(folder))?;
-            succeed(
-                Command::new(folder.join("bin/pip"))
-                    .args(["install", &format!("gitvow=={GITVOW}")]),
-            )
+            pip_install(folder, &format!("gitvow=={GITVOW}"))
         })?;
         let repository = repositories::checkout(lab, size, "guards")?;
         let guard = Self { label: format!("gitvow {GITVOW}"), program, argument: None, repository };
