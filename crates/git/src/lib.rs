@@ -7,6 +7,7 @@
 mod branches;
 mod changes;
 mod clean;
+pub mod governed;
 mod ignore;
 mod index;
 mod index_entries;

@@ -40,6 +40,14 @@ impl Objects {
         (blob_id(id.kind(), bytes) == Some(id)).then(|| bytes.to_vec())
     }
 
+    /// The bytes of an object of any kind, if they are the ones that `id` names.
+    pub(crate) fn verified(&self, id: ObjectId) -> Result<Vec<u8>, ReadError> {
+        let mut buffer = Vec::new();
+        let object = self.0.try_find(&id, &mut buffer).ok().flatten();
+        let object = object.filter(|object| object.verify_checksum(&id).is_ok());
+        object.map(|object| object.data.to_vec()).ok_or(ReadError::MissingObject(id))
+    }
+
     /// An object's size, if it is there.
     pub fn size(&self, id: ObjectId) -> Option<u64> {
         Some(self.0.try_header(&id).ok()??.size)

@@ -26,7 +26,7 @@ const PINNED_VARIABLES: [(&str, &str); 6] = [
     ("GIT_NO_REPLACE_OBJECTS", "1"),
 ];
 
-const PINNED_CONFIG: [&str; 4] = [
+pub(crate) const PINNED_CONFIG: [&str; 4] = [
     "core.fsmonitor=false",
     "core.hooksPath=/dev/null",
     "log.showSignature=false",
@@ -145,14 +145,21 @@ impl Git {
         })
     }
 
-    fn command(&self, repository: &Repository) -> Command {
+    /// Git with a built environment that holds nothing of the caller's but `PATH`.
+    pub(crate) fn bare_command(&self) -> Command {
         #[expect(clippy::disallowed_methods, reason = "this is the one place")]
         let mut command = Command::new("git");
-        command.env_clear().envs(self.variables.iter().cloned()).envs(PINNED_VARIABLES);
+        command.env_clear().envs(PINNED_VARIABLES);
         // A relative entry would find a `git` in the checkout.
         let search = std::env::split_paths(self.variable("PATH").unwrap_or("/usr/bin".as_ref()));
         let search = std::env::join_paths(search.filter(|entry| entry.is_absolute()));
         command.env("PATH", search.unwrap_or_default());
+        command
+    }
+
+    fn command(&self, repository: &Repository) -> Command {
+        let mut command = self.bare_command();
+        command.envs(self.variables.iter().filter(|(name, _)| *name != "PATH").cloned());
         command.current_dir(repository.root()).arg("--no-pager");
         command.arg("--git-dir").arg(repository.git_dir());
         if !repository.is_bare() {

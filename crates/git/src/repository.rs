@@ -55,6 +55,11 @@ impl Repository {
         Self { root: root.to_owned(), git_dir: root.join(".git"), common_dir: root.join(".git") }
     }
 
+    pub(crate) fn bare_at(directory: &Path) -> Self {
+        let directory = directory.to_owned();
+        Self { root: directory.clone(), git_dir: directory.clone(), common_dir: directory }
+    }
+
     /// The top of the worktree; for a bare repository, its git directory.
     pub fn root(&self) -> &Path {
         &self.root
@@ -105,11 +110,7 @@ fn bare(directory: &Path) -> Option<Repository> {
         && directory.join("HEAD").is_file()
         && directory.join("objects").is_dir()
         && directory.join("refs").is_dir();
-    is_bare.then(|| Repository {
-        root: directory.to_owned(),
-        git_dir: directory.to_owned(),
-        common_dir: directory.to_owned(),
-    })
+    is_bare.then(|| Repository::bare_at(directory))
 }
 
 /// Reads a file that holds the path of a directory.
