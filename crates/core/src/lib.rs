@@ -1,9 +1,11 @@
 //! The library behind both programs: judge a call, journal it, and take it back.
 
 pub mod caller;
+pub mod config;
 mod environment;
 mod facts;
 mod gate;
+pub mod governed;
 pub mod hook;
 pub mod pause;
 pub mod policy;
@@ -18,5 +20,4 @@ mod text;
 pub use environment::{Environment, NoHome};
 pub use gate::Gate;
 pub use policy::load_policy;
-use text::explain;
-pub use text::{effects_as_json, redact_strings};
+pub use text::{effects_as_json, explain, redact_strings};

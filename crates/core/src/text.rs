@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use toprope_gate::{Effect, Judgement, Policy};
 
 /// An error and its causes, in one line.
-pub(crate) fn explain(error: &dyn Error) -> String {
+pub fn explain(error: &dyn Error) -> String {
     let causes = std::iter::successors(Some(error), |error| (*error).source());
     causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }

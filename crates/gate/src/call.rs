@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use crate::Effect;
+
 /// A tool call, free of any agent's wire format.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Call {
@@ -34,6 +36,9 @@ pub enum Action {
     Fetch { url: String },
     /// Call an MCP tool. `server` is empty where the agent does not tell it apart.
     Mcp { server: String, name: String, input: serde_json::Value },
+    /// An operation of governed git, which knows its own effects. A user's rules see `args` as
+    /// those of `git`.
+    Governed { args: Vec<String>, effects: Vec<Effect> },
     /// A tool known to change nothing and to show no file's content: a to-do list, a listing.
     Inert,
     /// A tool that Toprope does not know. It is recorded and passes.

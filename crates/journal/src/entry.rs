@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use toprope_gate::Verdict;
 
+use crate::action::Transition;
 use crate::inventory::Checkpoint;
 use crate::{Changes, Omitted, Workspace, raw_path};
 
@@ -36,6 +37,7 @@ pub enum Event {
     LeftOut(LeftOut),
     Command(Command),
     Undone(Undone),
+    Action(Transition),
 }
 
 /// A tool call and its verdict. The caller redacts its text, and the journal shortens it.
@@ -168,6 +170,7 @@ impl Event {
     pub fn session(&self) -> Option<&str> {
         match self {
             Self::Call(call) => Some(&call.session),
+            Self::Action(action) => Some(&action.session),
             Self::Ended(ended) => Some(&ended.session),
             Self::SessionStart(session) | Self::SessionEnd(session) => Some(&session.session),
             Self::Decision(decision) => decision.session.as_deref(),
@@ -183,6 +186,7 @@ impl Event {
         let (summary, reason) = match self {
             Self::Call(call) => (Some(&mut call.summary), call.reason.as_mut()),
             Self::Decision(decision) => (decision.summary.as_mut(), decision.reason.as_mut()),
+            Self::Action(action) => (Some(&mut action.summary), action.detail.as_mut()),
             Self::Pause(pause) => (None, pause.reason.as_mut()),
             Self::Command(command) => (Some(&mut command.summary), None),
             _ => (None, None),

@@ -2,6 +2,7 @@
 //!
 //! A [`StateDir`] holds one [`Journal`] for each worktree. `docs/formats.md` describes the files.
 
+pub mod action;
 mod change;
 mod entry;
 mod error;

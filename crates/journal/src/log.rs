@@ -61,7 +61,7 @@ impl Saver {
                 Event::Command(command) if command.snapshot.is_some() => entry,
                 _ if filter.path.is_some() => continue,
                 Event::Call(_) | Event::Command(_) | Event::Decision(_) => entry,
-                Event::Pause(_) | Event::Resume(_) => entry,
+                Event::Pause(_) | Event::Resume(_) | Event::Action(_) => entry,
                 _ => continue,
             };
             if filter.admits(&entry.event) && !positions.contains_key(&entry.id) {
@@ -131,7 +131,11 @@ impl LogFilter<'_> {
     }
 
     fn admits(&self, event: &Event) -> bool {
-        let verdict = if let Event::Call(call) = event { Some(call.verdict) } else { None };
+        let verdict = match event {
+            Event::Call(call) => Some(call.verdict),
+            Event::Action(action) => action.verdict,
+            _ => None,
+        };
         self.session.is_none_or(|prefix| event.session().is_some_and(|it| it.starts_with(prefix)))
             && (self.verdict.is_none() || self.verdict == verdict)
     }

@@ -123,6 +123,9 @@ fn write_event(ui: &mut Ui, event: &Event) -> io::Result<()> {
         |reason: &Option<String>| reason.iter().map(|it| format!(": {it}")).collect::<String>();
     let text = match event {
         Event::Call(call) => return write_call(ui, call),
+        Event::Action(action) => {
+            format!("{:16} toprope {}{}", action.phase, action.summary, because(&action.detail))
+        }
         Event::Command(command) => format!("toprope {}", command.summary),
         Event::Pause(pause) => {
             let until =

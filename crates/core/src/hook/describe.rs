@@ -29,6 +29,7 @@ pub fn summary(call: &Call) -> Cow<'_, str> {
             headers.collect::<Vec<_>>().join(", ").into()
         }
         Action::Fetch { url } => url.into(),
+        Action::Governed { args, .. } => format!("git {}", args.join(" ")).into(),
         Action::Mcp { .. } | Action::Inert | Action::Unknown => "".into(),
     }
 }

@@ -20,7 +20,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-pub use error::PolicyError;
+pub use error::{Fault, PolicyError};
+pub use glob::matches as matches_glob;
 pub use layer::{Classifier, CustomRule, Layer, Provider};
 pub use layering::{Loosening, Trust};
 pub use matcher::{Access, Kind};

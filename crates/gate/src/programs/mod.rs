@@ -73,7 +73,8 @@ pub(crate) fn read(process: &mut Process, path: &str) {
         return;
     }
     // A project's own `scripts/test` or `./install` is not the program of that name.
-    let is_named_truly = folder.is_none_or(|folder| paths::base_name(folder).ends_with("bin"));
+    let is_named_truly = folder.is_none_or(|folder| paths::base_name(folder).ends_with("bin"))
+        || process.name == "toprope";
     let is_service = services::read(process);
     match lookup(process.name).filter(|_| is_named_truly) {
         Some(program) => program(process),

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use super::Reader;
 use super::flow::Streams;
 use super::scope::Scope;
 use super::unknown::OPAQUE;
-use crate::effect::Change;
+use super::{Reader, Step};
+use crate::effect::{Change, Destination, Effect};
 use crate::{Action, Call, Rule, paths, programs, wildcard};
 
 const DELETING_WORDS: &str = "delete del remove rm destroy drop purge truncate wipe erase terminate unlink flush flushall flushdb";
@@ -44,6 +44,7 @@ impl Reader<'_> {
             Action::Patch { text } => self.patch(text, &mut scope),
             Action::Fetch { url } => self.connect(programs::network::host(url)),
             Action::Mcp { name, input, .. } => return self.mcp(name, input),
+            Action::Governed { args, effects } => self.governed(args, effects),
             Action::Inert => {}
             Action::Unknown => return self.steps[0].may_write = true,
         }
@@ -88,6 +89,25 @@ impl Reader<'_> {
                 _ => {}
             }
         }
+    }
+
+    fn governed(&mut self, args: &[String], effects: &[Effect]) {
+        let target = |effect: &Effect| match effect {
+            Effect::Push { push, .. }
+                if let Destination::Branch { name, .. } = &push.destination =>
+            {
+                Some(Some(format!("remote={} branch={name}", push.url)))
+            }
+            _ => None,
+        };
+        self.steps.push(Step {
+            program: "git".into(),
+            args: args.to_vec(),
+            words: args.to_vec(),
+            targets: effects.iter().filter_map(target).collect(),
+            effects: effects.to_vec(),
+            ..Step::default()
+        });
     }
 
     fn mcp(&mut self, name: &str, input: &serde_json::Value) {
