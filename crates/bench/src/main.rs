@@ -7,6 +7,7 @@ mod gate;
 mod lab;
 mod meter;
 mod peers;
+mod push;
 mod repositories;
 mod scan;
 mod table;
@@ -67,6 +68,7 @@ const CASES: &[(&str, &str, Case)] = &[
     ("scan-source", "A scan of 100 MB of source", scan::source),
     ("scan-staged", "A scan of 20 staged lines, at 2,000 files", scan::staged),
     ("scan-commit", "The hook before a commit of everything, at 2,000 files", scan::commit),
+    ("push", "A push of one commit, at 100,000 files", push::one_commit),
 ];
 
 fn main() -> ExitCode {

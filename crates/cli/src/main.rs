@@ -2,6 +2,7 @@
 
 mod commands;
 mod error;
+mod logging;
 mod recovery;
 mod ui;
 

@@ -4,6 +4,7 @@ mod answer;
 mod check;
 mod classify;
 mod diff;
+mod git;
 mod install;
 mod log;
 mod pause;
@@ -11,6 +12,7 @@ mod pending;
 mod policy;
 mod restore;
 mod scan;
+mod serve;
 mod snapshot;
 mod status;
 mod undo;
@@ -51,6 +53,8 @@ enum Command {
     Pending(pending::Args),
     Approve(answer::Approve),
     Decline(answer::Decline),
+    Git(git::Args),
+    Serve(serve::Args),
     Policy(policy::Args),
     #[command(hide = true)]
     Classify(classify::Args),
@@ -72,6 +76,7 @@ fn run(command: Command) -> CommandResult {
     // A shell may stand in a folder that a call has deleted, which is when undo is needed.
     let former = || environment.directory("PWD").map(|path| toprope_git::resolve(&path));
     let cwd = std::env::current_dir().or_else(|error| former().ok_or(error))?;
+    crate::logging::start(&environment)?;
     let context = &Context { environment, cwd };
     let ui = &mut Ui::new();
     match command {
@@ -89,6 +94,8 @@ fn run(command: Command) -> CommandResult {
         Command::Check(args) => check::run(ui, context, args),
         Command::Pending(args) => pending::run(ui, context, args),
         Command::Approve(args) => answer::approve(ui, context, args),
+        Command::Git(args) => git::run(ui, context, args),
+        Command::Serve(args) => serve::run(context, args),
         Command::Decline(args) => answer::decline(ui, context, args),
         Command::Scan(args) => scan::run(ui, context, args),
         Command::Policy(args) => policy::run(ui, context, args),

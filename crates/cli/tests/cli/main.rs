@@ -5,6 +5,7 @@
 mod approvals;
 mod check;
 mod gate;
+mod governed;
 mod install;
 mod other_agents;
 mod policy;

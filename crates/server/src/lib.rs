@@ -1,0 +1,3 @@
+//! The ways in which other programs reach Toprope.
+
+pub mod mcp;
