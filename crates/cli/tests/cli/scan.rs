@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use toprope_core::scan::{Kind, Limits, Scanner};
 use toprope_gate::Policy;
 use toprope_git::{Git, ObjectId, Repository, Worktree};
@@ -134,6 +134,41 @@ fn a_new_store_is_a_finding_and_a_tracked_one_is_judged_by_content() {
         scan(&scratch, &["--staged"]),
         [".env:null credential-store", "secrets.yaml:null credential-store"]
     );
+}
+
+#[test]
+fn a_key_file_is_one_finding_however_its_lines_end() {
+    let scratch = scratch_with_app();
+    let marker = |edge: &str| format!("-----{edge} PRIVATE KEY-----");
+    let key = [marker("BEGIN"), token(3)[4..].repeat(2), token(4)[4..].into(), marker("END")];
+    scratch.write("app/unix.pem", key.join("\n"));
+    scratch.write("app/windows.pem", key.join("\r\n"));
+    sh(&scratch, "git add -A");
+    assert_eq!(
+        scan(&scratch, &["--staged"]),
+        ["unix.pem:1 private-key", "windows.pem:1 private-key"]
+    );
+    let found = findings(&scratch, "app", &[]);
+    assert_eq!(found[0]["fingerprint"], found[1]["fingerprint"]);
+}
+
+#[test]
+fn a_users_own_pattern_is_a_rule() {
+    let scratch = scratch_with_app();
+    scratch.write(REPOSITORY, "[redact]\npatterns = ['acme_[0-9]{8}']\n");
+    sh(&scratch, "echo acme_20481024 > key; git add key");
+    assert_eq!(scan(&scratch, &["--staged"]), ["key:1 custom-1"]);
+}
+
+#[test]
+fn the_hook_denies_the_call_and_keeps_no_secret() {
+    let scratch = scratch_with_app();
+    let command = format!("echo {} > key && git add -A && git commit -m x && git push", token(1));
+    let payload = scratch.claude_payload("app", "s", "Bash", json!({ "command": command }));
+    let answer = scratch.hook("claude", "PreToolUse", &payload).to_string();
+    assert!(answer.contains("commit-secret") && answer.contains("key:1"), "{answer}");
+    let kept = sh(&scratch, "grep -rah '' ~/.local/state");
+    assert!(kept.contains("commit-secret") && !(kept + &answer).contains(&token(1)[4..]));
 }
 
 #[test]

@@ -97,13 +97,13 @@ impl Finding {
         }
     }
 
-    /// Where it is, such as `src/app.js:12 in commit 3f9a2c1d04be`.
+    /// Where it is, such as `src/app.js:12 of commit 3f9a2c1d04be`.
     pub fn place(&self) -> String {
-        let whole = if self.kind == Kind::Unscanned { "the rest" } else { "message" };
+        let whole = if self.kind == Kind::Unscanned { "the remainder" } else { "message" };
         let mut place = self.path.as_deref().unwrap_or(whole).to_owned();
         place.extend(self.member.iter().map(|member| format!("!{member}")));
         place.extend(self.line.map(|line| format!(":{line}")));
-        place.extend(self.commit.iter().map(|commit| format!(" in commit {commit:.12}")));
+        place.extend(self.commit.iter().map(|commit| format!(" of commit {commit:.12}")));
         place
     }
 }

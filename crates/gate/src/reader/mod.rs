@@ -49,6 +49,8 @@ pub struct Step {
     /// Where it lands: `None` if the program has no target, `Some(None)` if it is not known.
     pub targets: Vec<Option<String>>,
     pub effects: Vec<Effect>,
+    /// For a program that edits files, its arguments and input, which may end up in them.
+    pub supplied: String,
     /// Whether it may change files that its effects do not name.
     pub may_write: bool,
     /// Where it does so, if that is known.

@@ -55,6 +55,9 @@ impl<'a> Reader<'a> {
             may_fail: false,
         };
         programs::read(&mut process, path);
+        if process.step().edited().next().is_some() {
+            process.step().supplied = format!("{}\n{}", args.join("\n"), io.stdin);
+        }
         if process.step().may_write {
             process.step().directory = process.path(".");
         }

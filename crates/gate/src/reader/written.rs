@@ -3,17 +3,28 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use toprope_secrets::secrets_in;
+
 use super::scope::Scope;
 use super::unknown::{self, OPAQUE, Unknown};
-use super::{Made, Reader};
+use super::{Made, Reader, Step};
 use crate::commit::Written;
-use crate::effect::Effect;
+use crate::effect::{Change, Effect};
 
 /// How many steps there had been, and how many things they had made.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Moment {
     steps: usize,
     made: usize,
+}
+
+impl Step {
+    pub(super) fn edited(&self) -> impl Iterator<Item = &PathBuf> {
+        self.effects.iter().filter_map(|effect| match effect {
+            Effect::Write { path, change: Change::Edit } => Some(path),
+            _ => None,
+        })
+    }
 }
 
 impl Reader<'_> {
@@ -58,16 +69,38 @@ impl Reader<'_> {
         };
         let mut seen = HashSet::new();
         let latest = self.made[..self.staged_at.made].iter().rev();
-        let written: Vec<Written> = latest
+        let mut written: Vec<Written> = latest
             .filter(|(path, _)| path.starts_with(root) && seen.insert(path) && !is_gone(path))
             .filter_map(|(path, made)| self.written(path, made, scope))
             .collect();
+        // What `sed -i` and its like make of a file is not known, but any secret they are given is.
+        for step in &self.steps[..self.staged_at.steps] {
+            let secrets = secrets_in(step.supplied.as_bytes(), self.policy.secret_patterns());
+            let given: String = secrets
+                .iter()
+                .map(|it| format!("\n{}", String::from_utf8_lossy(&it.text)))
+                .collect();
+            let is_kept =
+                |path: &&PathBuf| !given.is_empty() && path.starts_with(root) && !is_gone(path);
+            for path in step.edited().filter(is_kept) {
+                match written.iter_mut().find(|file| file.path == *path) {
+                    Some(file) => file.text += &given,
+                    None => written.push(Written {
+                        path: path.clone(),
+                        text: given.clone(),
+                        sources: Vec::from_iter(self.origin(path, scope)),
+                        is_sensitive: false,
+                    }),
+                }
+            }
+        }
         let removed = fates.iter().filter(|(path, (_, gone))| *gone && path.starts_with(root));
         let mut removed: Vec<PathBuf> = removed.map(|(path, _)| path.to_path_buf()).collect();
         removed.sort_unstable();
         // A loop of commits would do all this over and over.
         let size: usize = written.iter().map(|it| it.text.len() + it.sources.len()).sum();
-        self.spend_bytes(size + self.steps.len() + fates.len());
+        let supplied: usize = self.steps.iter().map(|step| step.supplied.len() + 1).sum();
+        self.spend_bytes(size + supplied + fates.len());
         (written, removed)
     }
 
