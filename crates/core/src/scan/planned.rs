@@ -167,7 +167,8 @@ impl Plan<'_, '_> {
 
     fn source(&self, path: &Path, is_staged: bool) -> Result<Source, ScanError> {
         let worktree = self.run.worktree;
-        let in_index = worktree.is_tracked(path)?;
+        // A clone or worktree that is not there yet may track anything.
+        let in_index = worktree.is_tracked(path)? || !worktree.repository().root().exists();
         let unstages = self.commit.staging.iter().any(|step| step.takes == Takes::Nothing);
         let in_parent = match is_staged && unstages {
             true => !self.run.files_at(self.parents, path)?.is_empty(),

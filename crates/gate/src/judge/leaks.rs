@@ -14,8 +14,10 @@ impl Judge<'_> {
         let leaks = match self.facts.leaks(carrier, self.policy) {
             Ok(leaks) => leaks,
             Err(why) => {
-                return self
-                    .hit(Rule::Unscanned, format_args!("{verb} what could not be scanned ({why})"));
+                return self.hit(
+                    Rule::Unscanned,
+                    format_args!("{verb} what could not be scanned ({why})"),
+                );
             }
         };
         for (rule, noun) in [
