@@ -60,7 +60,7 @@ pub fn resolve(path: &Path, follow: bool, link: impl Fn(&Path) -> Option<PathBuf
         resolved.pop();
         rest = target.join(components.as_path());
     }
-    resolved.join(rest)
+    resolved.join(rest).components().collect()
 }
 
 /// The last component of a path that is given as text.
