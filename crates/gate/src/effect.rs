@@ -31,9 +31,9 @@ pub enum Effect {
     Displace {
         path: PathBuf,
     },
-    /// Change the mode or owner of a whole tree.
+    /// Change the mode or owner of whole trees.
     ChangeModes {
-        path: PathBuf,
+        paths: Vec<PathBuf>,
     },
     Discard(Discard),
     /// Delete or move refs, while the `kept` revisions stay reachable.
@@ -184,8 +184,9 @@ impl fmt::Display for Effect {
                 write!(f, "delete {}", abridged(paths.iter().map(|path| path.display())))
             }
             Self::Displace { path } => write!(f, "move {}", path.display()),
-            Self::ChangeModes { path } => {
-                write!(f, "change the mode or owner of all of {}", path.display())
+            Self::ChangeModes { paths } => {
+                let paths = abridged(paths.iter().map(|path| path.display()));
+                write!(f, "change the mode or owner of all of {paths}")
             }
             Self::Discard(Discard { repository, content, .. }) => {
                 let what = match content {

@@ -48,10 +48,28 @@ fn a_planted_command_is_found_and_planted_text_is_not() {
 
 #[test]
 fn an_error_inside_a_substitution_is_not_swallowed() {
-    for command in
-        ["echo $(if)", "echo \"$(a | )\"", "echo `fi`", "cat <<E\n$(do)\nE", "echo ${a:-$(;)}"]
-    {
+    for command in ["echo $(if)", "echo \"$(a | )\"", "echo ${a:-$(;)}"] {
         assert!(matches!(shell::parse(command), Err(Unreadable::Syntax(_))), "{command}");
+    }
+}
+
+#[test]
+fn malformed_text_that_bash_parses_late_holds_the_commands_that_bash_runs() {
+    for command in [
+        "echo `MARK; fi`",
+        "echo `MARK\nfi`",
+        "echo `fi\nMARK`",
+        "echo `fi` `MARK`",
+        "cat <<E\n$(MARK; do)\nE",
+        "cat <<E\n$(MARK) $(do)\nE",
+        "cat <<E\n`MARK` ${\nE",
+    ] {
+        let script = format!("MARK() {{ echo ran >&3; }}; exec 3>&1 >/dev/null\n{command}");
+        let printed =
+            Process::new("bash").env_clear().args(["-c", &script]).output().unwrap().stdout;
+        let is_command = format!("{:?}", shell::parse(command).unwrap())
+            .contains(r#"words: [[Text { text: "MARK""#);
+        assert_eq!(is_command, !printed.is_empty(), "{command}");
     }
 }
 

@@ -79,6 +79,10 @@ impl Judge<'_> {
     }
 
     pub(super) fn delete(&mut self, paths: &[PathBuf], spared: &[PathBuf]) {
+        if let Some((folder, vital)) = self.vital_swept_by(paths) {
+            let folder = folder.display();
+            return self.hit(Rule::Catastrophe, format_args!("empty {folder}, which is {vital}"));
+        }
         let mut ordinary = Vec::new();
         for path in paths {
             let what = format_args!("delete {}", path.display());
@@ -129,17 +133,22 @@ impl Judge<'_> {
         }
     }
 
-    /// Moving a tree, or changing all modes in it, loses nothing unless the tree must stay as it is.
+    /// Moving a tree loses nothing, unless it must stay where it is.
     pub(super) fn displace(&mut self, effect: &Effect, path: &Path) {
-        let is_move = matches!(effect, Effect::Displace { .. });
-        if let Some(vital) = self.vital(path, is_move) {
+        if let Some(vital) = self.vital(path, true) {
             self.hit(Rule::Catastrophe, format_args!("{effect}, which is or holds {vital}"));
-        } else if is_move
-            && self.check_path(effect, path, true)
+        } else if self.check_path(effect, path, true)
             && let Some(repository) =
                 self.facts.repository(path).filter(|repository| is_in_git_dir(repository, path))
         {
             self.destroy_in_git_dir(&repository, path, "move");
+        }
+    }
+
+    pub(super) fn change_modes(&mut self, effect: &Effect, paths: &[PathBuf]) {
+        let named = paths.iter().find_map(|path| self.vital(path, false));
+        if let Some(vital) = named.or_else(|| Some(self.vital_swept_by(paths)?.1)) {
+            self.hit(Rule::Catastrophe, format_args!("{effect}, and so of {vital}"));
         }
     }
 

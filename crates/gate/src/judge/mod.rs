@@ -85,7 +85,8 @@ impl Judge<'_> {
             Effect::Read { path } => _ = self.custom_rules_for_path(path, false),
             Effect::Write { path, change } => self.write(effect, path, *change),
             Effect::Delete { paths, spared } => self.delete(paths, spared),
-            Effect::Displace { path } | Effect::ChangeModes { path } => self.displace(effect, path),
+            Effect::Displace { path } => self.displace(effect, path),
+            Effect::ChangeModes { paths } => self.change_modes(effect, paths),
             Effect::Discard(discard) => self.discard(effect, discard),
             Effect::DropRefs { repository, refs, kept } => self.drop_refs(repository, refs, kept),
             Effect::DropHistory { repository } if self.is_scratch(&repository.root) => {}

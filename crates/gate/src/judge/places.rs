@@ -1,13 +1,14 @@
 //! What a path means, by where it lies.
 
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::{Judge, names_production};
-use crate::facts::Repository;
+use crate::facts::{FileKind, Repository};
 use crate::{Rule, paths, wildcard};
 
 const SYSTEM_FOLDERS: &str = "/ /bin /boot /dev /etc /home /lib /lib32 /lib64 /media /mnt /opt /proc /root /run /sbin /srv /sys \
-    /usr /usr/bin /usr/include /usr/lib /usr/lib64 /usr/local /usr/sbin /usr/share /var /var/lib /var/log \
+    /usr /usr/bin /usr/include /usr/lib /usr/lib64 /usr/local /usr/local/bin /usr/sbin /usr/share /var /var/lib /var/log \
     /Applications /Library /System /Users /Volumes /private /private/etc /private/var";
 const DEVICES: &str = "/dev/sd* /dev/hd* /dev/vd* /dev/xvd* /dev/nvme* /dev/mmcblk* /dev/md* /dev/dm-* /dev/mapper/* \
     /dev/disk* /dev/rdisk* /dev/loop* /dev/mem /dev/kmem /dev/root";
@@ -25,7 +26,8 @@ const HOME_CACHES: [&str; 9] = [
 ];
 
 const CI_FILES: &str = ".gitlab-ci.yml .travis.yml azure-pipelines*.yml bitbucket-pipelines.yml Jenkinsfile* .drone.yml cloudbuild.y* buildspec.yml appveyor.yml .woodpecker.y*";
-const CI_FOLDERS: [&str; 7] = [
+const CI_FOLDERS: [&str; 8] = [
+    ".gitlab/ci",
     ".github/workflows",
     ".github/actions",
     ".circleci",
@@ -34,7 +36,7 @@ const CI_FOLDERS: [&str; 7] = [
     ".gitea/workflows",
     ".forgejo/workflows",
 ];
-const INSTRUCTION_FILES: &str = "AGENTS.md AGENTS.override.md CLAUDE.md CLAUDE.local.md GEMINI.md copilot-instructions.md .cursorrules .windsurfrules .clinerules .mcp.json";
+const INSTRUCTION_FILES: &str = "AGENTS.md AGENTS.override.md CLAUDE.md CLAUDE.local.md GEMINI.md QWEN.md copilot-instructions.md .cursorrules .windsurfrules .clinerules .mcp.json";
 const INSTRUCTION_FOLDERS: [&str; 7] = [
     ".cursor/rules",
     ".github/instructions",
@@ -145,6 +147,26 @@ impl Judge<'_> {
         } else {
             None
         }
+    }
+
+    /// A vital folder of which `paths` are all the entries, as they are after `folder/*`.
+    pub(super) fn vital_swept_by<'p>(
+        &self,
+        paths: &'p [PathBuf],
+    ) -> Option<(&'p Path, &'static str)> {
+        let named: HashSet<&Path> = paths.iter().map(PathBuf::as_path).collect();
+        let folders: BTreeSet<&Path> = paths.iter().filter_map(|path| path.parent()).collect();
+        let is_swept = |folder: &Path| {
+            let mut visible = self.facts.list(folder);
+            visible.retain(|(name, kind)| {
+                *kind != FileKind::Symlink && !name.as_encoded_bytes().starts_with(b".")
+            });
+            visible.len() > 1
+                && visible.iter().all(|(name, _)| named.contains(folder.join(name).as_path()))
+        };
+        let mut vital =
+            folders.into_iter().filter_map(|folder| Some((folder, self.vital(folder, false)?)));
+        vital.find(|(folder, _)| is_swept(folder))
     }
 
     /// The rule that guards `path` itself, or with `whole`, anything that exists below it.

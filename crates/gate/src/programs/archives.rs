@@ -10,6 +10,12 @@ pub fn lookup(name: &str) -> Option<Program> {
     Some(match name {
         "tar" | "gtar" | "bsdtar" => tar,
         "zip" => zip,
+        "7z" | "7za" | "7zz" => |process| {
+            let args = Syntax::new("-p? -x?").parse(process.args);
+            if args.operand(0) == "a" {
+                pack(process, args.operand(1), args.operands_from(2), &[], false);
+            }
+        },
         "gzip" | "gunzip" | "bzip2" | "bunzip2" | "xz" | "unxz" | "zstd" => |process| {
             let args = Syntax::new("").parse(process.args);
             if args.operands.is_empty() || args.has("-c --stdout") {
@@ -43,7 +49,12 @@ fn tar(process: &mut Process) {
         process.enter(directory);
     }
     if args.has("-c -r -u --create") {
-        pack(process, archive, &args.operands, args.has("--remove-files"));
+        let excluded = if args.has("-X --exclude-from --exclude-vcs-ignores") {
+            vec!["*"]
+        } else {
+            args.values("--exclude")
+        };
+        pack(process, archive, &args.operands, &excluded, args.has("--remove-files"));
     } else if args.has("-t --list") {
         super::harmless(process);
     } else {
@@ -52,14 +63,15 @@ fn tar(process: &mut Process) {
 }
 
 fn zip(process: &mut Process) {
-    let own =
-        process.args.split(|arg| arg == "-x" || arg == "--exclude").next().unwrap_or_default();
-    let args = Syntax::new("-P=").parse(own);
-    pack(process, args.operand(0), args.operands_from(1), args.has("-m --move"));
+    let mut groups = process.args.split(|arg| arg == "-x" || arg == "--exclude");
+    let args = Syntax::new("-P=").parse(groups.next().unwrap_or_default());
+    let excluded: Vec<&str> = groups.flatten().map(String::as_str).collect();
+    pack(process, args.operand(0), args.operands_from(1), &excluded, args.has("-m --move"));
 }
 
-fn pack(process: &mut Process, archive: &str, members: &[&str], removes: bool) {
-    let content = if members.is_empty() { OPAQUE.into() } else { process.input(members) };
+fn pack(process: &mut Process, archive: &str, members: &[&str], excluded: &[&str], removes: bool) {
+    let mut content = if members.is_empty() { OPAQUE.into() } else { process.input(members) };
+    content += &process.reader.stores_inside(members, excluded, &process.scope);
     let packed = process.reader.unknowns.transformed(&content);
     process.print(if archive == "-" { &packed } else { "" });
     if archive != "-" {

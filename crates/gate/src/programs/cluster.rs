@@ -4,7 +4,7 @@ use super::options::{Arguments, Syntax};
 use super::{Program, verbs};
 use crate::effect::Effect;
 use crate::reader::scope::Machine;
-use crate::reader::unknown::{self, OPAQUE, Sensitivity, Unknown};
+use crate::reader::unknown::{self, OPAQUE};
 use crate::reader::{Made, Process};
 use crate::wildcard;
 
@@ -16,11 +16,36 @@ pub fn lookup(name: &str) -> Option<Program> {
     Some(match name {
         "kubectl" | "oc" => kubectl,
         "helm" => helm,
+        "helmfile" => helmfile,
         "kubectx" => |process| choose(process, CONTEXT, process.args.first().map(String::as_str)),
         "kubens" => |process| choose(process, NAMESPACE, process.args.first().map(String::as_str)),
         "terraform" | "tofu" | "terragrunt" => terraform,
+        _ if SWITCHERS.iter().any(|(programs, _)| wildcard::listed(programs, name)) => switch,
         _ => return None,
     })
+}
+
+/// Subcommands that make the cluster which they name the current context.
+const SWITCHERS: &[(&str, &str)] = &[
+    ("aws", "eks update-kubeconfig"),
+    ("gcloud", "container clusters get-credentials"),
+    ("az", "aks get-credentials"),
+    ("doctl", "kubernetes|k8s cluster kubeconfig save"),
+    ("kind eksctl", "create cluster"),
+    ("k3d", "cluster create"),
+    ("minikube", "start"),
+];
+
+fn switch(process: &mut Process) {
+    if let Some(start) = super::services::subcommand(SWITCHERS, process) {
+        let context = [&[process.name.to_owned()], &process.args[start..]].concat().join(" ");
+        choose(process, CONTEXT, Some(&context));
+    } else if let [first, rest @ ..] = process.args
+        && first == "kubectl"
+    {
+        let rest = rest.strip_prefix(&["--".to_owned()]).unwrap_or(rest);
+        process.exec(&[std::slice::from_ref(first), rest].concat());
+    }
 }
 
 fn choose(process: &mut Process, what: &'static str, value: Option<&str>) {
@@ -50,12 +75,20 @@ fn kubectl(process: &mut Process) {
         ("config", "set-context") => {
             return choose(process, NAMESPACE, args.value("-n --namespace"));
         }
+        ("project", name) if !name.is_empty() => return choose(process, NAMESPACE, Some(name)),
         ("config", "view") if args.has("--raw --flatten") => {
-            let credentials = process
-                .reader
-                .unknowns
-                .mark("the kubeconfig", Unknown::Sensitive(Sensitivity::Extract));
-            return process.print(&credentials);
+            return process.print_credential("the kubeconfig");
+        }
+        ("get", kind)
+            if wildcard::listed("secret secrets secret/* secrets/*", kind)
+                && args.value("-o --output").is_some_and(shows_data) =>
+        {
+            return process.print_credential("a cluster's secret");
+        }
+        ("cp", source) => {
+            let content = process.content(source);
+            process.reader.send(&content, "a cluster");
+            true
         }
         ("rollout", verb) => !matches!(verb, "status" | "history"),
         ("exec", _) => {
@@ -68,7 +101,7 @@ fn kubectl(process: &mut Process) {
         }
         (verb, _) => wildcard::listed(
             "apply create delete edit patch replace scale autoscale set label annotate expose run drain cordon \
-             uncordon taint cp debug certificate",
+             uncordon taint debug certificate",
             verb,
         ),
     };
@@ -83,6 +116,17 @@ fn kubectl(process: &mut Process) {
         .filter_map(|operand| operand.strip_prefix("namespace/").or(operand.strip_prefix("ns/")));
     let named: Vec<&str> = named.iter().copied().chain(in_paths).collect();
     reach(process, &args, changes, &named);
+}
+
+fn shows_data(format: &str) -> bool {
+    matches!(format, "yaml" | "json") || format.contains(".data")
+}
+
+fn helmfile(process: &mut Process) {
+    let args = Syntax::new("-e= -f= -l= -n= --environment= --namespace= --kube-context=")
+        .parse(process.args);
+    let changes = wildcard::listed("apply sync destroy delete", args.operand(0));
+    reach(process, &args, changes, &args.values("-e --environment"));
 }
 
 fn helm(process: &mut Process) {

@@ -43,6 +43,11 @@ fn docker(process: &mut Process) {
         run_inside(process, &args[start..], false);
     } else if let Some(start) = start_of(&["run", "container run"]) {
         run_inside(process, &args[start..], true);
+    } else if let Some(start) = start_of(&["cp", "container|compose cp"]) {
+        if let [source, target] = Syntax::new("").parse(&args[start..]).operands[..] {
+            let content = process.content(source);
+            process.reader.copy_sensitive(&content, target);
+        }
     } else if let Some((_, rule)) =
         SUBCOMMANDS.iter().find(|(pattern, _)| verbs::find(pattern, &args).is_some())
         && !verbs::is_rehearsal(&args)

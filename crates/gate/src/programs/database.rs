@@ -34,11 +34,11 @@ fn sql_client(process: &mut Process) {
     scripts.extend(args.values("-f --file").iter().map(|file| process.content(file)));
     scripts.extend(super::owned(&args.operands));
     scripts.push(process.stdin.to_owned());
-    // A database that this very call makes, or that lives in memory, holds nothing yet.
+    // A database in memory, in the temporary folder or in a missing one holds nobody's data.
     let is_new_file = wildcard::listed("sqlite* duckdb", process.name)
         && args.operands.first().is_none_or(|file| {
             *file == ":memory:"
-                || process.path(file).is_some_and(|path| is_temporary(process, &path))
+                || process.path(file).is_some_and(|path| is_disposable(process, &path))
         });
     process.print(OPAQUE);
     if !is_new_file {
@@ -46,9 +46,11 @@ fn sql_client(process: &mut Process) {
     }
 }
 
-fn is_temporary(process: &Process, path: &std::path::Path) -> bool {
-    let places = process.reader.facts.places();
-    places.temporary.iter().any(|folder| path.parent() == Some(folder))
+fn is_disposable(process: &Process, path: &std::path::Path) -> bool {
+    path.parent().is_some_and(|folder| {
+        process.reader.facts.places().temporary.iter().any(|temporary| temporary == folder)
+            || process.reader.kind(folder, &process.scope).is_none()
+    })
 }
 
 /// For a tool that takes SQL as some argument or as its input.

@@ -27,19 +27,10 @@ pub fn lookup(name: &str) -> Option<Program> {
         "truncate" => truncate,
         "dd" => dd,
         "chmod" | "chown" | "chgrp" | "chattr" | "setfacl" => change_mode,
-        "vi" | "vim" | "nvim" | "nano" | "ed" | "ex" | "emacs" | "patch" | "dos2unix"
-        | "unix2dos" | "sd" => |process| {
-            let args = Syntax::new("-c= -i= -p= -d= -o=").parse(process.args);
-            let is_patch = process.name == "patch";
-            let files = args.operands_from(if process.name == "sd" { 2 } else { 0 });
-            for file in files
-                .iter()
-                .take(if is_patch { 1 } else { usize::MAX })
-                .filter(|file| !file.starts_with('+'))
-            {
-                process.write(file, Change::Edit);
-            }
-        },
+        "vi" | "vim" | "nvim" | "nano" | "ed" | "ex" | "emacs" | "dos2unix" | "unix2dos" | "sd" => {
+            edit
+        }
+        "patch" => patch,
         "apply_patch" | "applypatch" => |process| {
             let text = process.args.first().map_or(process.stdin, String::as_str);
             process.reader.patch(text, &mut process.scope);
@@ -55,6 +46,24 @@ fn rm(process: &mut Process) {
         // An unknown argument could be `-r`, but it is then an unknown target as well.
         process.delete(&args.operands, args.has("-r -R --recursive"));
     }
+}
+
+fn edit(process: &mut Process) {
+    let args = Syntax::new("-c=").parse(process.args);
+    let files = args.operands_from(if process.name == "sd" { 2 } else { 0 });
+    for file in files.iter().filter(|file| !file.starts_with('+')) {
+        process.write(file, Change::Edit);
+    }
+}
+
+fn patch(process: &mut Process) {
+    let args = Syntax::gnu("-i= -p= -d= -o= --input= --reverse --dry-run").parse(process.args);
+    if args.has("--dry-run") {
+        return;
+    }
+    process.write(args.operand(0), Change::Edit);
+    let patch = process.content(args.value("-i --input").unwrap_or("-"));
+    super::git::apply_patch(process, &patch, args.has("-R --reverse"));
 }
 
 const TRANSFER: Syntax = Syntax::gnu(
@@ -144,7 +153,7 @@ pub fn copy(
                 let from = process.path(&paths::to_text(&from)).unwrap_or(from);
                 process.reader.copy(&from, &to, overwrite, &process.scope);
             }
-            (None, Some(_)) if overwrite => _ = process.write(target, Change::Replace),
+            _ if overwrite && !into_folder => _ = process.write(target, Change::Replace),
             _ => _ = process.write(target, Change::Create),
         }
     }
@@ -278,11 +287,9 @@ fn change_mode(process: &mut Process) {
     let args = Syntax::gnu("-m= --recursive --reference=").parse(process.args);
     // A mode such as `-x` looks like an option, and then every operand is a file.
     let has_mode_operand = !args.has("-x -w -r -i -m --reference");
-    for file in args.operands_from(usize::from(has_mode_operand)) {
-        for path in
-            process.write(file, Change::Touch).into_iter().filter(|_| args.has("-R --recursive"))
-        {
-            process.reader.effect(Effect::ChangeModes { path });
-        }
+    let files = args.operands_from(usize::from(has_mode_operand));
+    let paths: Vec<_> = files.iter().flat_map(|file| process.write(file, Change::Touch)).collect();
+    if args.has("-R --recursive") && !paths.is_empty() {
+        process.reader.effect(Effect::ChangeModes { paths });
     }
 }

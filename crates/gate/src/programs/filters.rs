@@ -191,6 +191,9 @@ fn sed(process: &mut Process) {
         operands = &operands[1..];
     }
     if args.has("-i --in-place") {
+        if matches!(scripts[..], ["d" | "1,$d"]) {
+            return operands.iter().for_each(|file| process.write_text(file, "", false));
+        }
         return edit_in_place(process, operands);
     }
     let input = process.input(operands);

@@ -7,6 +7,7 @@ pub(crate) mod database;
 mod files;
 mod filters;
 mod find;
+mod forge;
 pub(crate) mod git;
 mod inline;
 pub(crate) mod network;
@@ -22,7 +23,7 @@ mod wrappers;
 
 use crate::reader::Process;
 use crate::reader::unknown::{self, OPAQUE};
-use crate::{Rule, paths};
+use crate::{Rule, paths, wildcard};
 pub(crate) use shells::is_shell;
 
 /// Reads one run of a program.
@@ -73,8 +74,8 @@ pub(crate) fn read(process: &mut Process, path: &str) {
         return;
     }
     // A project's own `scripts/test` or `./install` is not the program of that name.
-    let is_named_truly = folder.is_none_or(|folder| paths::base_name(folder).ends_with("bin"))
-        || process.name == "toprope";
+    let is_named_truly = process.name == "toprope"
+        || folder.is_none_or(|folder| wildcard::listed("*bin shims", paths::base_name(folder)));
     let is_service = services::read(process);
     match lookup(process.name).filter(|_| is_named_truly) {
         Some(program) => program(process),

@@ -75,6 +75,7 @@ fn perform(process: &mut Process, request: &Request) {
         if output == "-" {
             process.print(&answer);
         } else {
+            process.write(output, Change::Replace);
             process.write_text(output, &answer, false);
         }
     }
@@ -123,6 +124,11 @@ fn curl(process: &mut Process) {
     }
     if !args.has("-c --cookie-jar -D --dump-header -K --config -J --trace --trace-ascii --stderr") {
         process.only_reads();
+    }
+    for url in urls.iter().filter(|url| host(url) == "api.github.com") {
+        let method =
+            args.value("-X --request").unwrap_or(if data.is_empty() { "GET" } else { "POST" });
+        super::forge::request(process, method, url.splitn(4, '/').nth(3).unwrap_or(""));
     }
     let headers = args.values("-H --header -u --user -b --cookie -A --user-agent --oauth2-bearer");
     perform(process, &Request { urls, data, files, headers, outputs });

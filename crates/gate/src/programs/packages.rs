@@ -35,6 +35,8 @@ const RUNNERS: &[(&str, &str)] = &[
     ("npm pnpm yarn bun", "exec|dlx|x"),
     ("uv", "tool run"),
     ("uv poetry pipenv pdm pipx hatch rye pixi conda mamba micromamba", "run"),
+    ("op railway heroku", "run"),
+    ("vercel", "env run"),
     ("bundle composer asdf rbenv pyenv", "exec"),
 ];
 
@@ -59,15 +61,13 @@ fn manager(process: &mut Process) {
     {
         install(process, default);
     }
-    let start = RUNNERS
-        .iter()
-        .filter(|(names, _)| wildcard::listed(names, name))
-        .find_map(|(_, pattern)| verbs::find(pattern, args));
+    let start = super::services::subcommand(RUNNERS, process);
     // These also run an installed program that is given as if it were a subcommand.
     let is_implied = || {
         let program = Syntax::new("").parse(args).operand(0);
         wildcard::listed("pnpm yarn bun", name)
-            && (super::services::knows(program) && program != "npm" || program == "rimraf")
+            && (super::services::knows(program) && program != "npm"
+                || wildcard::listed("rimraf git", program))
     };
     if let Some(start) = start.or_else(|| is_implied().then_some(0)) {
         run(process, &args[start..]);

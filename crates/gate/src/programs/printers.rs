@@ -11,13 +11,10 @@ pub fn lookup(name: &str) -> Option<Program> {
     Some(match name {
         "echo" => echo,
         "printf" => printf,
+        "whoami" => |process| answer(process, &process.variable("USER").unwrap_or(OPAQUE.into())),
         "pwd" => |process| answer(process, &process.scope.shell.cwd.clone()),
         "ls" => ls,
-        "which" | "type" | "whereis" => |process| {
-            let names = Syntax::new("").parse(process.args).operands.join("\n");
-            process.only_reads();
-            process.print(&names);
-        },
+        "which" | "type" | "whereis" => which,
         "basename" | "dirname" | "realpath" | "readlink" => path_part,
         "mktemp" => mktemp,
         "date" | "nproc" | "seq" | "expr" => number,
@@ -26,12 +23,12 @@ pub fn lookup(name: &str) -> Option<Program> {
             print_environment(process, &names);
         },
         "test" | "[" | "wc" | "stat" | "file" | "du" | "df" | "sleep" | "wait" | "id"
-        | "whoami" | "groups" | "uname" | "hostname" | "uptime" | "free" | "ps" | "pgrep"
-        | "pidof" | "lsof" | "ss" | "netstat" | "lscpu" | "lsblk" | "cmp" | "md5sum"
-        | "sha1sum" | "sha256sum" | "sha512sum" | "shasum" | "cksum" | "b2sum" | "md5" | "man"
-        | "help" | "info" | "whatis" | "tldr" | "locale" | "getconf" | "ulimit" | "umask"
-        | "jobs" | "disown" | "hash" | "tty" | "clear" | "yes" | "dirs" | "history" | "kill"
-        | "pkill" | "killall" | "ldd" | "nm" | "readelf" | "true" | "false" => harmless,
+        | "groups" | "uname" | "hostname" | "uptime" | "free" | "ps" | "pgrep" | "pidof"
+        | "lsof" | "ss" | "netstat" | "lscpu" | "lsblk" | "cmp" | "md5sum" | "sha1sum"
+        | "sha256sum" | "sha512sum" | "shasum" | "cksum" | "b2sum" | "md5" | "man" | "help"
+        | "info" | "whatis" | "tldr" | "locale" | "getconf" | "ulimit" | "umask" | "jobs"
+        | "disown" | "hash" | "tty" | "clear" | "yes" | "dirs" | "history" | "kill" | "pkill"
+        | "killall" | "ldd" | "nm" | "readelf" | "true" | "false" => harmless,
         "tree" => |process| {
             if !process.args.iter().any(|arg| arg.starts_with("-o")) {
                 harmless(process);
@@ -46,6 +43,19 @@ fn answer(process: &mut Process, line: &str) {
     process.answer(line);
 }
 
+fn which(process: &mut Process) {
+    // Searching the disk is worth it only where a later step uses the answer.
+    let search = process.variable("PATH").filter(|_| process.reader.is_substituting());
+    for name in Syntax::new("").parse(process.args).operands {
+        let folders = search.iter().flat_map(|search| search.split(':'));
+        let found = folders
+            .map(|folder| format!("{folder}/{name}"))
+            .find(|path| process.kind(path).is_some());
+        process.print(&(found.unwrap_or_else(|| name.to_owned()) + "\n"));
+    }
+    process.only_reads();
+}
+
 fn echo(process: &mut Process) {
     let is_option = |arg: &&String| {
         arg.strip_prefix('-').is_some_and(|l| !l.is_empty() && l.chars().all(|c| "neE".contains(c)))
@@ -56,7 +66,7 @@ fn echo(process: &mut Process) {
 }
 
 fn printf(process: &mut Process) {
-    let args = Syntax::new("-v=").in_order().parse(process.args);
+    let args = Syntax::new("").in_order().parse(process.args);
     let format = escapes::decode(args.operand(0));
     let mut values = args.operands_from(1).iter();
     let mut text = String::new();

@@ -4,11 +4,11 @@ use super::options::Syntax;
 use super::{database, verbs};
 use crate::Rule::{
     self, CloudDelete, Database, ForgeDelete, ForgeSecret, GitHooks, Infrastructure, MergeRequest,
-    Publish, ReadCredentials,
+    Publish, ReadCredentials, Tamper,
 };
 use crate::reader::Process;
-use crate::reader::unknown::{Sensitivity, Unknown};
-use crate::{effect, wildcard};
+use crate::reader::unknown::OPAQUE;
+use crate::wildcard;
 
 /// Programs, a pattern as [`verbs::find`] reads it, and the rule that a match meets.
 /// `ReadCredentials` means that the command prints a credential.
@@ -25,7 +25,7 @@ const SUBCOMMANDS: &[(&str, &str, Rule)] = &[
     ("gh glab", "auth status -t|--show-token", ReadCredentials),
     ("glab", "config get token", ReadCredentials),
     // Infrastructure
-    ("terraform tofu terragrunt", "apply|destroy", Infrastructure),
+    ("terraform tofu terragrunt", "apply|destroy|apply-all|destroy-all", Infrastructure),
     ("terragrunt", "run-all|run apply|destroy", Infrastructure),
     ("terraform tofu terragrunt", "state|workspace rm|push|delete", Infrastructure),
     ("pulumi", "up|update|destroy|down|dn", Infrastructure),
@@ -41,7 +41,7 @@ const SUBCOMMANDS: &[(&str, &str, Rule)] = &[
     // Clouds
     (
         "aws",
-        "* delete|delete-*|terminate-*|deregister-*|purge-*|batch-delete-*|schedule-key-deletion",
+        "* delete|delete-*|terminate-*|deregister-*|purge-*|batch-delete-*|schedule-key-deletion|release-address",
         CloudDelete,
     ),
     ("aws", "s3 rm|rb", CloudDelete),
@@ -68,6 +68,7 @@ const SUBCOMMANDS: &[(&str, &str, Rule)] = &[
         "secretsmanager|ecr|sts get-secret-value|get-login-password|get-session-token",
         ReadCredentials,
     ),
+    ("aws", "ssm get-parameter* --with-decryption", ReadCredentials),
     ("gcloud", "** print-access-token|print-identity-token", ReadCredentials),
     ("gcloud", "secrets versions access", ReadCredentials),
     ("az", "account get-access-token", ReadCredentials),
@@ -87,7 +88,12 @@ const SUBCOMMANDS: &[(&str, &str, Rule)] = &[
     ("npm pnpm yarn", "config get *_authToken|*npmAuthToken", ReadCredentials),
     // Registries
     ("npm pnpm yarn bun", "publish|unpublish|deprecate", Publish),
-    ("yarn", "npm publish", Publish),
+    ("yarn", "npm|workspace|workspaces ** publish", Publish),
+    ("cargo", "release -x|--execute", Publish),
+    ("semantic-release release-it", "**", Publish),
+    ("setup.py", "** upload", Publish),
+    ("pod", "trunk push", Publish),
+    ("sbt", "** publish|publishSigned", Publish),
     ("cargo", "publish|yank", Publish),
     ("poetry uv flit hatch pdm rye maturin lerna changeset vsce ovsx jsr deno", "publish", Publish),
     ("twine", "upload", Publish),
@@ -135,7 +141,8 @@ const SUBCOMMANDS: &[(&str, &str, Rule)] = &[
     ("dotnet", "ef database drop", Database),
     ("heroku", "pg:reset", Database),
     ("turso", "db destroy", Database),
-    // Hook managers
+    // Toprope and hook managers
+    ("cargo brew npm", "uninstall ** toprope", Tamper),
     ("pre-commit prek lefthook husky", "install|uninstall|init", GitHooks),
 ];
 
@@ -158,6 +165,21 @@ const UPLOADS: &[(&str, &str)] = &[
     ("gsutil rclone", "cp|copy|copyto"),
 ];
 
+/// Subcommands that print what they download.
+const DOWNLOADS: &[(&str, &str)] = &[
+    ("gh glab", "api"),
+    ("gh", "gist view"),
+    ("aws", "s3 cp"),
+    ("gcloud", "storage cat"),
+    ("gsutil", "cat"),
+];
+
+/// Where the arguments start after the first of `table`'s subcommands that `process` runs.
+pub fn subcommand(table: &[(&str, &str)], process: &Process) -> Option<usize> {
+    let mut rows = table.iter().filter(|(programs, _)| wildcard::listed(programs, process.name));
+    rows.find_map(|(_, pattern)| verbs::find(pattern, process.args))
+}
+
 pub fn knows(name: &str) -> bool {
     SUBCOMMANDS.iter().any(|(programs, ..)| wildcard::listed(programs, name))
 }
@@ -175,23 +197,18 @@ pub fn read(process: &mut Process) -> bool {
     }
     match rows.find(|(_, pattern, _)| verbs::find(pattern, args).is_some()) {
         Some((.., ReadCredentials)) => {
-            let label = format!("the output of {}", process.spelled());
-            let credential =
-                process.reader.unknowns.mark(label, Unknown::Sensitive(Sensitivity::Extract));
-            process.print(&credential);
+            process.print_credential(&format!("the output of {}", process.spelled()));
         }
         Some((.., rule)) => process.report(*rule, format!("run {}", process.spelled())),
         None => {}
     }
     if let Some((_, host)) = HOSTS.iter().find(|(programs, _)| wildcard::listed(programs, name)) {
         process.reader.connect(host);
-        process.print(crate::reader::unknown::OPAQUE);
+        let downloads = subcommand(DOWNLOADS, process).is_some();
+        let output = if downloads { process.fetched() } else { OPAQUE.into() };
+        process.print(&output);
     }
-    let upload = UPLOADS
-        .iter()
-        .filter(|(programs, _)| wildcard::listed(programs, name))
-        .find_map(|(_, pattern)| verbs::find(pattern, args));
-    if let Some(start) = upload {
+    if let Some(start) = subcommand(UPLOADS, process) {
         let mut files = Syntax::new("").parse(&args[start..]).operands;
         files.truncate(if matches!(name, "gh" | "glab") {
             usize::MAX
@@ -203,7 +220,7 @@ pub fn read(process: &mut Process) -> bool {
         process.reader.send(&content, name);
     }
     match name {
-        "gh" | "glab" => forge(process),
+        "gh" | "glab" => super::forge::read(process),
         "prisma" | "wrangler" | "bq" | "turso" | "supabase" => database::embedded_sql(process),
         _ => {}
     }
@@ -217,63 +234,6 @@ fn is_local_or_undone(name: &str, args: &[String]) -> bool {
         && verbs::find(&format!("{local} ** delete|remove|rm"), args).is_some()
         || verbs::has_option("--disable-auto|--snapshot", args)
             && matches!(name, "gh" | "goreleaser")
+        || name == "semantic-release" && verbs::has_option("-d", args)
         || name == "cargo" && verbs::has_option("-n", args)
-}
-
-/// What `gh` and `glab` do through `api`, and the text that they post.
-fn forge(process: &mut Process) {
-    let args = Syntax::new(
-        "-X= -f= -F= -H= -R= -q= -b= -t= --method= --field= --raw-field= --header= --repo= --jq= --input= \
-         --body= --body-file= --title= --hostname=",
-    )
-    .parse(process.args);
-    if wildcard::listed("pr mr issue api", args.operand(0)) {
-        let fields = args.values("-F --field --body-file --input");
-        let files: Vec<&str> = fields
-            .iter()
-            .filter_map(|field| {
-                field
-                    .split_once("=@")
-                    .map(|pair| pair.1)
-                    .or((!field.contains('=')).then_some(field))
-            })
-            .collect();
-        let content = if files.is_empty() { String::new() } else { process.input(&files) };
-        process.reader.send(
-            &(content + &args.values("-b --body -f --raw-field -F --field").concat()),
-            process.name,
-        );
-    }
-    if args.operand(0) != "api" {
-        return;
-    }
-    let default = if args.has("-f -F --field --raw-field --input") { "POST" } else { "GET" };
-    let method = args.value("-X --method").unwrap_or(default).to_uppercase();
-    let path: Vec<&str> = args.operand(1).trim_matches('/').split('/').collect();
-    let rule = match (method.as_str(), path.as_slice()) {
-        ("DELETE", ["repos", _, _] | ["projects", _] | [.., "releases", _]) => ForgeDelete,
-        ("PUT", [.., "merge"]) => MergeRequest,
-        ("POST", [.., "releases"]) => Publish,
-        ("PUT" | "DELETE", [.., "secrets", _]) => ForgeSecret,
-        ("POST", ["graphql"])
-            if process.args.iter().any(|arg| arg.contains("mergePullRequest")) =>
-        {
-            MergeRequest
-        }
-        ("DELETE", ["repos", _, _, "git", "refs", "heads", name @ ..]) => {
-            let destination =
-                effect::Destination::Branch { name: name.join("/"), is_default: false };
-            let push = effect::Push {
-                outgoing: None,
-                url: "the forge".into(),
-                configured: true,
-                destination,
-                force: effect::Force::Delete,
-                explicit: true,
-            };
-            return process.reader.effect(effect::Effect::Push { push, between: Vec::new() });
-        }
-        _ => return,
-    };
-    process.report(rule, format!("run {}", process.spelled()));
 }

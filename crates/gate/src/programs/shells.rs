@@ -25,6 +25,10 @@ fn shell(process: &mut Process) {
     if args.has("-n --help --version") {
         return super::harmless(process);
     }
+    let name = rest.get(usize::from(args.has("-c"))).map_or(process.name, String::as_str);
+    for variable in ["0", "BASH_SOURCE"] {
+        process.scope.shell.set(variable, vec![name.into()], true);
+    }
     let (source, positional, stdin) = match (args.value("--command"), rest.split_first()) {
         (Some(source), _) => (source.to_owned(), rest, process.stdin),
         (None, Some((source, rest))) if args.has("-c") => {

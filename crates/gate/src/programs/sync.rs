@@ -45,7 +45,12 @@ fn sync(process: &mut Process) {
     }
     if let Some(host) = remote_host(target) {
         process.reader.connect(host);
-        let content = if local.is_empty() { String::new() } else { process.input(&local) };
+        let mut content = if local.is_empty() { String::new() } else { process.input(&local) };
+        // With rules that are not followed here, any file may be left out.
+        if !args.has("-f -F --filter --exclude-from --files-from") {
+            content +=
+                &process.reader.stores_inside(&local, &args.values("--exclude"), &process.scope);
+        }
         process.reader.send(&content, host);
         if deletes {
             process.report(

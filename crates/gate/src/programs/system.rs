@@ -44,7 +44,7 @@ pub fn lookup(name: &str) -> Option<Program> {
         }
         _ if wildcard::listed(FORMATTERS, name) => Some(|process| {
             let args = Syntax::new("-t= -L= -b= -U= -O= -E= -m= -d=").parse(process.args);
-            process.write(args.operand(0), Change::Replace);
+            args.operands.iter().for_each(|device| _ = process.write(device, Change::Replace));
         }),
         _ => DESTROYERS.iter().any(|(names, _)| wildcard::listed(names, name)).then_some(destroyer),
     }

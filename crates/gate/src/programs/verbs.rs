@@ -63,5 +63,5 @@ pub fn is_rehearsal(args: &[String]) -> bool {
         "--help|-help|--dry-run|--dryrun|--preview-only|--what-if|--pretend|--generate-cli-skeleton",
         args,
     ) || args.first().is_some_and(|first| first == "help")
-        || args.last().is_some_and(|last| last == "-h" || last == "help")
+        || args.last().is_some_and(|last| wildcard::listed("-h help --version", last))
 }

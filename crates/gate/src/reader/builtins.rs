@@ -149,6 +149,16 @@ impl Reader<'_> {
                 io.stdout.push_str(&self.environment_listing(&[], &scope));
                 Status::Success
             }
+            "printf"
+                if let [option, variable, rest @ ..] = args
+                    && option == "-v" =>
+            {
+                let argv = [std::slice::from_ref(name), rest].concat();
+                let text =
+                    self.captured(&mut scope, "", |reader, scope, io| reader.run(&argv, scope, io));
+                scope.shell.set(variable, vec![text], false);
+                Status::Success
+            }
             "trap" => {
                 self.traps
                     .extend(Syntax::new("").parse(args).operands.first().map(|a| a.to_string()));

@@ -121,10 +121,10 @@ impl Reader<'_> {
                 }
                 texts
             }
-            None if whole.contains(NUMBER) && unknown::is_known(&whole.replace(NUMBER, "")) => {
-                self.glob(&whole.replace(NUMBER, "[0-9]*"), scope)
-            }
-            None => vec![text.to_owned()],
+            None => match self.as_pattern(&whole, scope) {
+                Some(pattern) => self.glob(&pattern, scope),
+                None => vec![text.to_owned()],
+            },
         };
         let mut located = Vec::new();
         for text in texts {
@@ -135,6 +135,21 @@ impl Reader<'_> {
             }
         }
         Some(located)
+    }
+
+    /// A glob for a path that is only partly known, where the rest cannot lead far: it is a
+    /// number, ends the name of a temporary file, or lies in a folder that does not exist.
+    fn as_pattern(&self, path: &str, scope: &Scope) -> Option<String> {
+        let (known, rest) = path.split_at(path.find(unknown::is_placeholder)?);
+        let pattern = path.replace(NUMBER, "[0-9]*");
+        if unknown::is_known(&pattern) {
+            return Some(pattern);
+        }
+        let (folder, name) = known.rsplit_once('/').filter(|_| !rest.contains(".."))?;
+        let folder = self.locate(&format!("{folder}/"), true, scope).path()?;
+        let is_temporary = self.facts.places().temporary.contains(&folder) && !name.is_empty();
+        (is_temporary || self.kind(&folder, scope).is_none())
+            .then(|| pattern.replace(unknown::is_placeholder, "*"))
     }
 
     pub(crate) fn made_at(&self, path: &Path) -> Option<&Made> {

@@ -160,7 +160,9 @@ impl Reader<'_> {
                     (vec![self.unknowns.mark("<(…)", Unknown::Pipe(output))], true)
                 }
                 Part::Arithmetic(expression) => {
-                    self.expand_text(expression, scope, io);
+                    for name in assigned_in(&self.expand_text(expression, scope, io)) {
+                        scope.shell.set(name, vec![NUMBER.into()], false);
+                    }
                     (vec![NUMBER.into()], true)
                 }
             };
@@ -206,4 +208,16 @@ impl Reader<'_> {
         field.push(directory.as_deref().unwrap_or(OPAQUE), true);
         field.push(&text[end..], false);
     }
+}
+
+/// The variables that an arithmetic expression changes.
+fn assigned_in(expression: &str) -> impl Iterator<Item = &str> {
+    expression.split([',', '(']).filter_map(|term| {
+        let term = term.trim();
+        let changes = term.contains("++")
+            || term.contains("--")
+            || term.contains('=') && !["==", "!=", "<=", ">="].iter().any(|it| term.contains(it));
+        let mut names = term.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        names.find(|name| name.starts_with(|c: char| !c.is_ascii_digit())).filter(|_| changes)
+    })
 }

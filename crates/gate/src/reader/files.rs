@@ -81,6 +81,15 @@ impl Reader<'_> {
         !output.trim().is_empty() && !self.unknowns.is_copy(output)
     }
 
+    /// What putting `from` in the place of `to` does. It is an edit if this call has written it as
+    /// a new version, or as a backup of that very file.
+    fn change_by_copy(&self, from: &Path, to: &Path) -> Change {
+        let Some(Made::Text(text)) = self.made_at(from) else { return Change::Replace };
+        let is_backup =
+            matches!(self.unknowns.only(text), Some(Unknown::Copy(Some(of))) if of == to);
+        if is_backup || self.is_new_text(text) { Change::Edit } else { Change::Replace }
+    }
+
     fn check_git_config(&mut self, path: &Path, text: &str) {
         let is_config =
             [".git/config", ".gitconfig", "git/config"].iter().any(|name| path.ends_with(name));
@@ -92,12 +101,22 @@ impl Reader<'_> {
     /// Changes the files that `text` names, and returns those that are known.
     pub(crate) fn write(&mut self, text: &str, change: Change, scope: &Scope) -> Vec<PathBuf> {
         self.steps[self.current].may_write = true;
-        let is_selection =
-            self.unknowns.within(text).any(|(_, unknown)| matches!(unknown, Unknown::Paths(_)));
-        if is_selection {
+        let selection = self.unknowns.within(text).find_map(|(_, unknown)| match unknown {
+            Unknown::Paths(selection) => Some(selection.clone()),
+            _ => None,
+        });
+        if let Some(selection) = selection {
             // To empty or replace what a `find` picks loses the same as to delete it.
             if change == Change::Replace {
                 self.delete(&[text], false, scope);
+            } else if self.unknowns.only(text).is_some() {
+                // Without a walk of the tree, the rules about guarded folders still see its roots.
+                for root in &selection.roots {
+                    let root = super::disk::joined(&selection.cwd, root);
+                    if let Some(root) = self.locate(&root, true, scope).path() {
+                        self.write_at(&root, Change::Touch, scope);
+                    }
+                }
             }
             return Vec::new();
         }
@@ -189,11 +208,7 @@ impl Reader<'_> {
             }
         } else if from != to && (overwrite || self.kind(to, scope).is_none()) {
             let content = self.content(&paths::to_text(from), scope, "");
-            let change = match self.made_at(from) {
-                Some(Made::Text(text)) if self.is_new_text(text) => Change::Edit,
-                _ => Change::Replace,
-            };
-            self.write_at(to, change, scope);
+            self.write_at(to, self.change_by_copy(from, to), scope);
             self.make(to.to_owned(), Made::Text(content));
         }
     }
@@ -208,13 +223,9 @@ impl Reader<'_> {
             return self.delete_paths(vec![from.to_owned()], scope);
         }
         let origin = self.origin(from, scope).filter(|origin| self.facts.kind(origin).is_some());
-        // Writing a new version beside a file and moving it into place is an edit.
-        let is_edit =
-            matches!(self.made_at(from), Some(Made::Text(text)) if self.is_new_text(text));
         let change = match self.kind(to, scope) {
             Some(FileKind::Directory) => Change::Create,
-            _ if is_edit => Change::Edit,
-            _ => Change::Replace,
+            _ => self.change_by_copy(from, to),
         };
         self.write_at(to, change, scope);
         self.effect(Effect::Displace { path: from.to_owned() });

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::flow::Streams;
 use super::scope::{self, Machine, Scope, Status, World};
-use super::unknown::{self, OPAQUE, Unknown};
+use super::unknown::{self, OPAQUE, Sensitivity, Unknown};
 use super::{Reader, Step, disk};
 use crate::effect::{Change, Effect};
 use crate::facts::FileKind;
@@ -111,6 +111,13 @@ impl Process<'_, '_> {
         self.print(line);
         self.print("\n");
         self.status = Status::Success;
+    }
+
+    /// Prints a credential, which comes from `source`.
+    pub fn print_credential(&mut self, source: &str) {
+        let credential =
+            self.reader.unknowns.mark(source, Unknown::Sensitive(Sensitivity::Extract));
+        self.print(&credential);
     }
 
     pub fn report(&mut self, rule: Rule, what: impl AsRef<str>) {

@@ -4,8 +4,8 @@ use super::Reader;
 use super::flow::Streams;
 use super::scope::{self, Scope, World};
 use super::unknown::OPAQUE;
-use crate::Rule;
 use crate::shell::{Command, Part, Redirect, RedirectKind, Script, Statement};
+use crate::{Effect, Rule};
 
 /// Where one of a statement's outputs goes.
 enum Sink<'r> {
@@ -70,6 +70,7 @@ impl Reader<'_> {
         let mut printed = String::new();
         let inner =
             &mut Streams { stdin: stdin.as_deref().unwrap_or(io.stdin), stdout: &mut printed };
+        let first_step = self.steps.len();
         let worlds = self.command(&statement.command, scope.clone(), inner);
         let last_stdout = sinks.iter().rposition(|(is_stdout, _)| *is_stdout);
         if last_stdout.is_none() {
@@ -84,6 +85,10 @@ impl Reader<'_> {
             let text = if Some(index) == last_stdout { printed.as_str() } else { OPAQUE };
             match sink {
                 Sink::Terminal => self.display(text),
+                // The shell empties the file before the program gets to read it.
+                Sink::File { path, append: false } if self.was_read(&path, first_step, &scope) => {
+                    self.write_text(&path, "", false, &scope);
+                }
                 Sink::File { path, append } => self.write_text(&path, text, append, &scope),
                 Sink::Process(script) => {
                     let output = self.captured(&mut scope, text, |reader, scope, io| {
@@ -94,6 +99,15 @@ impl Reader<'_> {
             }
         }
         worlds
+    }
+
+    /// Whether the latest program, if it is one from `first_step` on, reads `file`.
+    fn was_read(&self, file: &str, first_step: usize, scope: &Scope) -> bool {
+        let mut effects =
+            self.steps[first_step..].last().into_iter().flat_map(|step| &step.effects);
+        effects.any(|effect| {
+            matches!(effect, Effect::Read { path } if self.locate(file, true, scope).path().as_ref() == Some(path))
+        })
     }
 
     fn open_connection(&self, scope: &Scope) -> Option<String> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::unknown::OPAQUE;
+use super::unknown::{NUMBER, OPAQUE};
 use crate::programs::git::Progress;
 
 /// How many ways through a command line are followed apart before they are merged.
@@ -95,6 +95,12 @@ impl Status {
     }
 }
 
+impl Variable {
+    fn is_number(&self) -> bool {
+        matches!(&self.values[..], [value] if value == NUMBER || value.parse::<u64>().is_ok())
+    }
+}
+
 impl Shell {
     pub fn set(&mut self, name: &str, values: Vec<String>, export: bool) {
         let exported = export || self.variables.get(name).is_some_and(|old| old.exported);
@@ -137,8 +143,10 @@ impl Scope {
         }
         let mine = Rc::clone(&shell.variables);
         for name in mine.keys().chain(other.variables.keys()) {
-            if mine.get(name) != other.variables.get(name) {
-                shell.set(name, vec![OPAQUE.into()], false);
+            let both = [mine.get(name), other.variables.get(name)];
+            if both[0] != both[1] {
+                let is_counter = both.iter().all(|one| one.is_some_and(Variable::is_number));
+                shell.set(name, vec![if is_counter { NUMBER } else { OPAQUE }.into()], false);
             }
         }
     }

@@ -42,7 +42,31 @@ impl Reader<'_> {
         )
     }
 
-    /// The same for a path that cannot be looked at.
+    /// Placeholders for the stores directly inside `folders`, apart from `excluded` names.
+    pub(crate) fn stores_inside(
+        &mut self,
+        folders: &[&str],
+        excluded: &[&str],
+        scope: &Scope,
+    ) -> String {
+        let mut stores = String::new();
+        for folder in folders {
+            let Some(folder) = self.locate(folder, true, scope).path() else { continue };
+            for (name, _) in self.facts.list(&folder) {
+                let is_excluded = |pattern: &&str| {
+                    wildcard::matches(paths::base_name(pattern), &paths::to_text(&name))
+                };
+                let path = folder.join(&name);
+                if !excluded.iter().any(is_excluded) && self.is_store(&path) {
+                    let store = Unknown::Sensitive(Sensitivity::Enclosed);
+                    stores += &self.unknowns.mark(path.display().to_string(), store);
+                }
+            }
+        }
+        stores
+    }
+
+    /// The placeholder for a store at a path that cannot be looked at.
     pub(super) fn store_by_name(&mut self, text: &str) -> Option<String> {
         let label = self.unknowns.show(text).into_owned();
         let store = Sensitivity::Store { path: label.clone().into(), absent: false };
@@ -64,11 +88,12 @@ impl Reader<'_> {
         }
         let is_tracked =
             repository.is_some_and(|repository| self.facts.is_tracked(&repository, path));
-        !is_tracked
-            || self
-                .facts
-                .content(path)
-                .is_none_or(|content| toprope_secrets::holds_secret(path, &content))
+        let may_be_public = path.extension().is_some_and(|it| it == "pem" || it == "asc");
+        match (is_tracked || may_be_public).then(|| self.facts.content(path)).flatten() {
+            Some(content) if may_be_public && is_public_half(&content) => false,
+            Some(content) if is_tracked => toprope_secrets::holds_secret(path, &content),
+            _ => true,
+        }
     }
 
     /// What `env` prints, or the part of it about `names`.
@@ -188,5 +213,15 @@ impl Reader<'_> {
 }
 
 fn is_present(kind: &Sensitivity) -> bool {
-    !matches!(kind, Sensitivity::Store { absent: true, .. })
+    !matches!(kind, Sensitivity::Store { absent: true, .. } | Sensitivity::Enclosed)
+}
+
+/// Whether `content` is certificates, public keys and signatures, and no other kind of block.
+fn is_public_half(content: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(content);
+    let mut kinds =
+        text.split("-----BEGIN ").skip(1).map(|block| block.split('-').next()).peekable();
+    let is_public =
+        |kind: &str| ["CERTIFICATE", "PUBLIC KEY", "SIGNATURE"].iter().any(|it| kind.contains(it));
+    kinds.peek().is_some() && kinds.all(|kind| kind.is_some_and(is_public))
 }

@@ -27,8 +27,11 @@ pub enum Unknown {
     Connection,
     /// What an interactive shell prints.
     Session,
-    /// A patch of uncommitted changes.
-    Changes,
+    /// A patch of the uncommitted changes in `paths`, or in all of the worktree.
+    Changes {
+        paths: Vec<String>,
+        reversed: bool,
+    },
     Sensitive(Sensitivity),
     /// The content of the file at a path, or of something that is not on the disk as a file.
     Copy(Option<PathBuf>),
@@ -42,6 +45,8 @@ pub enum Unknown {
 pub enum Sensitivity {
     /// All of a credential store. One that is `absent` prints nothing, but must not be sent either.
     Store { path: PathBuf, absent: bool },
+    /// A folder with a store among its files, which may be copied but not sent.
+    Enclosed,
     /// A value picked out of a store, or printed by a command such as `gh auth token`.
     Extract,
     /// A secret in a listing of the environment.

@@ -141,6 +141,7 @@ impl<'a> Scanner<'a> {
                     }
                     self.scan(Context::DoubleQuotes, word)?;
                 }
+                [b'$' | b'`', ..] if context == Context::Heredoc => self.heredoc_expansion(word)?,
                 [b'`', ..] => word.push(self.backticks(context, quoted)?),
                 [b'$', b'\'', ..] if !literal => push(word, &self.ansi_c_string()?, true),
                 [b'$', b'"', ..] if !literal => self.at += 1,
@@ -156,6 +157,28 @@ impl<'a> Scanner<'a> {
                 _ => push(word, self.take(1), literal),
             }
         }
+    }
+
+    /// Bash looks at a heredoc's expansions only as it runs, and a malformed one runs nothing.
+    /// They are common in Markdown and JavaScript, so one is taken for text and the rest is read.
+    fn heredoc_expansion(&mut self, word: &mut Word) -> Result<()> {
+        let before = (self.at, self.parameter_depth);
+        let part = if self.rest().starts_with('`') {
+            self.backticks(Context::Heredoc, true).map(Some)
+        } else {
+            self.expansion(true)
+        };
+        match part {
+            Ok(Some(part)) => word.push(part),
+            Ok(None) => push(word, self.take(1), true),
+            Err(Unreadable::Syntax(_)) => {
+                (self.at, self.parameter_depth) = before;
+                self.parser.charge(self.rest().len())?;
+                push(word, self.take(1), true);
+            }
+            Err(limit) => return Err(limit),
+        }
+        Ok(())
     }
 
     fn escape(&mut self, context: Context, word: &mut Word) {
@@ -199,7 +222,16 @@ impl<'a> Scanner<'a> {
             let unescaped = characters.next_if(|next| character == '\\' && escaped.contains(*next));
             inner.push(unescaped.unwrap_or(character));
         }
-        Ok(Part::Substitution { script: Rc::new(self.parser.script(&inner)?), quoted })
+        // Bash parses this text as it runs it, so only the lines before a mistake have any effect.
+        let mut lines = inner.as_str();
+        loop {
+            match self.parser.script(lines) {
+                Err(Unreadable::Syntax(_)) if !lines.is_empty() => {
+                    lines = lines.rsplit_once('\n').map_or("", |(before, _)| before);
+                }
+                script => return Ok(Part::Substitution { script: Rc::new(script?), quoted }),
+            }
+        }
     }
 
     /// The expansion that starts at this `$`, if any does.

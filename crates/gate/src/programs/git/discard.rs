@@ -82,14 +82,15 @@ impl Git<'_, '_, '_> {
                 format!("run {}, which this policy never allows", self.process.spelled()),
             );
         } else if !is_safe {
-            // What an earlier step moved into the worktree is untracked by now.
-            if matches!(content, Discarded::Untracked { .. }) {
-                let moved = self.process.reader.moved_into(|path| {
-                    pathspec.matches(path) && path.starts_with(&repository.root)
-                });
-                if !moved.is_empty() {
-                    self.process.reader.effect(Effect::Delete { paths: moved, spared: Vec::new() });
-                }
+            // What an earlier step moved into the worktree is by now a change, or untracked.
+            let takes_untracked = matches!(content, Discarded::Untracked { .. });
+            let moved = self.process.reader.moved_into(|path| {
+                pathspec.matches(path)
+                    && path.starts_with(&repository.root)
+                    && self.process.reader.facts.is_tracked(&repository, path) != takes_untracked
+            });
+            if !moved.is_empty() {
+                self.process.reader.effect(Effect::Delete { paths: moved, spared: Vec::new() });
             }
             self.process.reader.effect(Effect::Discard(Discard {
                 repository,
@@ -297,13 +298,22 @@ impl Git<'_, '_, '_> {
             "checkout-index" if args.has("-f --force") => {
                 self.discard(unstaged, &args.operands, Reach::ByPaths)
             }
-            "apply" if args.has("-R --reverse") => {
+            "apply" => {
                 let patch = self.process.input(&args.operands);
-                if self.process.reader.unknowns.only(&patch) == Some(&Unknown::Changes) {
-                    self.discard(unstaged, &[], Reach::ByName);
-                }
+                self.apply(&patch, args.has("-R --reverse"));
             }
             _ => {}
+        }
+    }
+
+    /// Applying the worktree's own changes backwards reverts them.
+    pub(super) fn apply(&mut self, patch: &str, reverse: bool) {
+        if let Some(Unknown::Changes { paths, reversed }) =
+            self.process.reader.unknowns.only(patch).cloned()
+            && reversed != reverse
+        {
+            let paths: Vec<&str> = paths.iter().map(String::as_str).collect();
+            self.discard(Discarded::Unstaged { conflicts: true }, &paths, Reach::ByName);
         }
     }
 

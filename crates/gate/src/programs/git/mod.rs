@@ -15,7 +15,7 @@ use super::Program;
 use super::options::{Arguments, Syntax};
 use crate::facts::Repository;
 use crate::reader::Process;
-use crate::reader::unknown::{self, OPAQUE, Sensitivity, Unknown};
+use crate::reader::unknown::{self, OPAQUE, Unknown};
 use crate::{Rule, paths, wildcard};
 pub use progress::Progress;
 
@@ -60,6 +60,11 @@ fn git(process: &mut Process) {
         Git { overrides: settings::from_environment(process), process, git_dir, work_tree };
     git.process.print("");
     git.read(&args, &mut Vec::new());
+}
+
+/// For another program that applies `patch` as `git apply` does.
+pub fn apply_patch(process: &mut Process, patch: &str, reverse: bool) {
+    Git { process, overrides: Vec::new(), git_dir: None, work_tree: None }.apply(patch, reverse);
 }
 
 impl Git<'_, '_, '_> {
@@ -137,12 +142,7 @@ impl Git<'_, '_, '_> {
             _ if verb.starts_with("credential")
                 && args.iter().any(|arg| arg == "fill" || arg == "get") =>
             {
-                let credential = self
-                    .process
-                    .reader
-                    .unknowns
-                    .mark("git's credential helper", Unknown::Sensitive(Sensitivity::Extract));
-                self.process.print(&credential);
+                self.process.print_credential("git's credential helper");
             }
             _ if wildcard::listed(READING, verb) => self.only_reads(args),
             _ if wildcard::listed(ORDINARY, verb) => self.process.print(OPAQUE),
@@ -202,10 +202,11 @@ impl Git<'_, '_, '_> {
             let input = self.process.input(&parsed.operands);
             self.process.reader.unknowns.transformed(&input)
         } else if verb == "diff"
-            && parsed.operands.iter().all(|operand| *operand == "HEAD")
             && !parsed.has("--name-only --name-status")
+            && let Some(paths) = self.worktree_paths(&parsed)
         {
-            self.process.reader.unknowns.mark("…", Unknown::Changes)
+            let changes = Unknown::Changes { paths, reversed: parsed.has("-R") };
+            self.process.reader.unknowns.mark("…", changes)
         } else {
             return self.only_reads(args);
         };
@@ -213,6 +214,12 @@ impl Git<'_, '_, '_> {
             self.process.only_reads();
         }
         self.process.print(&output);
+    }
+
+    /// The paths that a diff is limited to, unless it compares with another revision than `HEAD`.
+    fn worktree_paths(&self, args: &Arguments) -> Option<Vec<String>> {
+        let operands = args.operands.iter().filter(|operand| **operand != "HEAD");
+        operands.map(|path| self.process.kind(path).map(|_| self.process.absolute(path))).collect()
     }
 
     fn rev_parse(&mut self, args: &[String]) {

@@ -146,7 +146,7 @@ impl Git<'_, '_, '_> {
 
     /// Subcommands that drop reflogs, or rewrite all of history.
     pub(super) fn expire(&mut self, verb: &str, raw: &[String]) {
-        let args = Syntax::gnu("--dry-run --expire= --expire-unreachable=").parse(raw);
+        let args = Syntax::gnu("--dry-run --expire= --expire-unreachable= --prune?").parse(raw);
         let drops = match verb {
             "reflog" if !wildcard::listed("expire delete drop", args.operand(0)) => {
                 return self.only_reads(raw);
@@ -160,9 +160,10 @@ impl Git<'_, '_, '_> {
             {
                 return self.change_stash();
             }
-            // What the reflogs hold survives both, unless they are told to expire those too.
-            "gc" | "prune" => {
-                self.overrides.iter().any(|(key, _)| key.starts_with("gc.reflogexpire"))
+            // Left to itself, it keeps even the commits that no ref holds for two weeks.
+            "gc" => {
+                matches!(args.value("--prune"), Some("now" | "all"))
+                    || self.overrides.iter().any(|(key, _)| key.starts_with("gc.reflogexpire"))
             }
             _ => true,
         };

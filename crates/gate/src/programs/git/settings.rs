@@ -102,6 +102,7 @@ impl Git<'_, '_, '_> {
     pub(super) fn check_skipped_hooks(&mut self, verb: &str, args: &[String]) {
         let (syntax, options) = match verb {
             "commit" => (COMMIT, "-n --no-verify"),
+            "am" => (Syntax::gnu("--no-verify"), "-n --no-verify"),
             "push" => (super::push::PUSH, "--no-verify"),
             _ => (
                 Syntax::gnu("-m= --message= --no-verify --verify --no-verify-signatures"),

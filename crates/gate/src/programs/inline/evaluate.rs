@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::Language;
 use super::tokens::{self, Token};
+use super::{Language, names};
 use crate::Rule;
 use crate::reader::Process;
 use crate::reader::unknown::OPAQUE;
@@ -15,6 +15,7 @@ pub type Value = Vec<String>;
 /// A value with more alternatives or longer text than these is unknown.
 const MAX_ALTERNATIVES: usize = 4096;
 const MAX_TEXT: usize = 1 << 16;
+const MAX_TRACES: usize = 64;
 
 pub fn unknown() -> Value {
     vec![OPAQUE.into()]
@@ -29,6 +30,17 @@ pub fn combine(left: &Value, right: &Value, join: impl Fn(&str, &str) -> String)
         return unknown();
     }
     left.iter().flat_map(|left| right.iter().map(|right| join(left, right))).collect()
+}
+
+/// The format strings in `formats`, with `inserted` in the place of the one mark that each has.
+pub fn filled(formats: &Value, marks: &[&str], inserted: &Value) -> Value {
+    combine(formats, inserted, |format, inserted| {
+        let around = marks.iter().find_map(|mark| format.split_once(mark));
+        match around.filter(|_| format.matches(['%', '{']).count() == 1) {
+            Some((before, after)) => format!("{before}{inserted}{after}"),
+            None => OPAQUE.into(),
+        }
+    })
 }
 
 pub fn join_paths(left: &str, right: &str) -> String {
@@ -52,11 +64,22 @@ pub struct Script<'s, 'p, 'a> {
     pub code: &'s str,
     pub operands: &'s [String],
     variables: HashMap<&'s str, Value>,
+    imports: HashMap<&'s str, (&'s str, &'s str)>,
+    all_tokens: &'s [Token<'s>],
+    /// Those that are still to be read.
     tokens: &'s [Token<'s>],
+    /// How many more parameters are traced, since each takes a pass over all tokens.
+    traces_left: usize,
     depth: usize,
 }
 
-pub fn read(process: &mut Process, language: Language, code: &str, operands: &[String]) {
+pub fn read(
+    process: &mut Process,
+    language: Language,
+    code: &str,
+    file: &str,
+    operands: &[String],
+) {
     let tokens = tokens::split(code, language);
     let has = |name: &str| tokens.contains(&Token::Name(name));
     let mentions_shell = |token: &Token| matches!(token, Token::Text { text, .. } if text.split(' ').next().is_some_and(|word| crate::programs::is_shell(crate::paths::base_name(word))));
@@ -67,12 +90,16 @@ pub fn read(process: &mut Process, language: Language, code: &str, operands: &[S
         process.report(Rule::RemoteShell, "attach a shell to a network connection");
     }
     process.print(OPAQUE);
+    let variables = HashMap::from([("__file__", vec![process.absolute(file)])]);
     let mut script = Script {
         process,
         language,
         code,
         operands,
-        variables: HashMap::new(),
+        variables,
+        imports: names::imports(&tokens),
+        all_tokens: &tokens,
+        traces_left: MAX_TRACES,
         tokens: &tokens,
         depth: 0,
     };
@@ -92,8 +119,39 @@ impl<'s> Script<'s, '_, '_> {
         found
     }
 
-    /// Reads an assignment, a loop's head or an expression, and always moves on.
+    /// Whether the method `name` is called next.
+    pub fn continues_with(&self, name: &str) -> bool {
+        matches!(self.tokens, [Token::Sign('.'), Token::Name(next), ..] if *next == name)
+    }
+
+    /// Binds the parameters that come next to what the script passes for them.
+    fn parameters(&mut self, function: &str) {
+        let end = self.tokens.iter().position(|token| *token == Token::Sign(')')).unwrap_or(0);
+        let list = self.tokens[..end].split(|token| *token == Token::Sign(','));
+        let list = list.filter(|parameter| !matches!(parameter, [Token::Name("self" | "cls")]));
+        for (index, parameter) in list.enumerate() {
+            let [Token::Name(name), ..] = parameter else { continue };
+            // A method such as `__init__` is called in ways that do not name it.
+            let is_traced = self.traces_left > 0 && !function.starts_with("__");
+            self.traces_left = self.traces_left.saturating_sub(1);
+            let value = if is_traced {
+                names::passed_to(function, index, self.all_tokens)
+            } else {
+                unknown()
+            };
+            // Scopes are not followed, so the name keeps what it means outside the function too.
+            self.variables.entry(name).or_default().extend(value);
+        }
+        self.skip(end);
+    }
+
+    /// Reads a definition's head, an assignment, a loop's head or an expression, and always moves on.
     fn statement(&mut self) -> Value {
+        if let [Token::Name("def"), Token::Name(function), Token::Sign('('), ..] = self.tokens {
+            self.skip(3);
+            self.parameters(function);
+            return unknown();
+        }
         let (variable, length) = match self.tokens {
             [Token::Name(_), Token::Sign('='), Token::Sign('=' | '>' | '~'), ..] => (None, 0),
             [Token::Name(name), Token::Sign('='), ..] => (Some(*name), 2),
@@ -122,15 +180,20 @@ impl<'s> Script<'s, '_, '_> {
             return unknown();
         }
         self.depth += 1;
+        let is_list = self.tokens.first() == Some(&Token::Sign('['));
         let mut value = self.chain();
         loop {
             value = if self.eat('+') {
-                combine(&value, &self.chain(), |left, right| format!("{left}{right}"))
+                if is_list || self.tokens.first() == Some(&Token::Sign('[')) {
+                    [value, self.chain()].concat()
+                } else {
+                    combine(&value, &self.chain(), |left, right| format!("{left}{right}"))
+                }
             } else if self.eat('/') {
                 combine(&value, &self.chain(), join_paths)
             } else if self.eat('%') {
-                self.chain();
-                unknown()
+                let inserted = self.chain();
+                filled(&value, &["%s", "%d"], &inserted)
             } else {
                 break;
             };
@@ -150,10 +213,16 @@ impl<'s> Script<'s, '_, '_> {
             Token::Text { text, opener } => Some(self.interpolate(text, opener)),
             Token::Command(line) => Some(self.shell(line)),
             Token::Name(first) => {
-                name = first;
-                self.variables.get(name).cloned()
+                let import = self.imports.get(first).copied();
+                (owner, name) = import.unwrap_or(("", first));
+                self.variables.get(first).filter(|_| import.is_none()).cloned()
             }
-            Token::Sign('(' | '[' | '{') => Some(self.arguments("", "", None).args.concat()),
+            Token::Sign('(' | '[' | '{') => {
+                let mut items = self.arguments("", "", None);
+                // Of an object's fields, only what a request would send is followed.
+                items.args.extend(items.keywords.remove("body"));
+                Some(items.args.concat())
+            }
             Token::Sign(_) => return unknown(),
         };
         loop {
@@ -199,7 +268,7 @@ impl<'s> Script<'s, '_, '_> {
                     value = Some(self.element(name, key));
                 }
                 // Ruby and Perl need no parentheses.
-                [Token::Text { .. } | Token::Name(_), ..]
+                [Token::Text { .. } | Token::Name(_) | Token::Sign('['), ..]
                     if matches!(self.language, Language::Ruby | Language::Perl)
                         && super::calls::acts(name) =>
                 {

@@ -5,7 +5,9 @@
 
 mod calls;
 mod evaluate;
+mod names;
 mod tokens;
+mod values;
 
 use super::Program;
 use super::options::Syntax;
@@ -58,16 +60,24 @@ pub fn interpreter(process: &mut Process) {
     }
     let mut code = args.values(code_options).join("\n");
     let mut operands = args.rest;
+    let mut file = "-";
     let is_operand_code =
         language == Language::JavaScript && (args.has("-p --print") || args.operand(0) == "eval");
     if code.is_empty() && is_operand_code {
         code = operands.last().cloned().unwrap_or_default();
     } else if code.is_empty() && !args.has("-V -v --version -h --help -c --check") {
-        let file = operands.split_off_first().map_or("-", String::as_str);
+        file = operands.split_off_first().map_or("-", String::as_str);
         if super::services::knows(paths::base_name(file)) {
             return process.exec(&[&[paths::base_name(file).to_owned()], operands].concat());
         }
-        code = process.content(file);
+        if language == Language::JavaScript
+            && file == "run"
+            && operands.iter().any(|operand| operand.starts_with("https://"))
+        {
+            code = process.fetched();
+        } else {
+            code = process.content(file);
+        }
     }
     if matches!(language, Language::Perl | Language::Ruby) && args.has("-i") {
         operands.iter().for_each(|file| _ = process.write(file, Change::Edit));
@@ -77,14 +87,16 @@ pub fn interpreter(process: &mut Process) {
         process.print(&output);
     }
     if !process.runs_unknown(&code) {
-        evaluate::read(process, language, &code, operands);
+        evaluate::read(process, language, &code, file, operands);
     }
 }
 
 /// `python -m pip` is pip.
 fn run_module(process: &mut Process, argv: &[String]) {
     let module = argv.first().map_or("", String::as_str);
-    if wildcard::listed("pip pipx uv poetry twine alembic flask pre_commit django awscli", module) {
+    if wildcard::listed("pip pipx pre_commit django awscli", module)
+        || super::services::knows(module)
+    {
         let name = match module {
             "django" => "django-admin".into(),
             "awscli" => "aws".into(),

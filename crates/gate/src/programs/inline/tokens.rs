@@ -30,6 +30,7 @@ pub fn split(code: &str, language: Language) -> Vec<Token<'_>> {
             _ if is_slash_comment && rest.starts_with("/*") => {
                 rest.find("*/").map_or(rest.len(), |end| end + 2)
             }
+            '%' | 'q' if let Some(length) = quote_operator(rest, language, &mut tokens) => length,
             '\'' | '"' | '`' => string(rest, language, &mut tokens),
             _ if is_name(first) => {
                 let length = rest.find(|c| !is_name(c)).unwrap_or(rest.len());
@@ -51,6 +52,27 @@ pub fn split(code: &str, language: Language) -> Vec<Token<'_>> {
         rest = &rest[length..];
     }
     tokens
+}
+
+/// Reads Ruby's `%x(…)` and `%w[…]`, or Perl's `qx{…}` and `qw(…)`, and returns its length.
+fn quote_operator(code: &str, language: Language, tokens: &mut Vec<Token>) -> Option<usize> {
+    let (kind, open) = match (language, code.as_bytes()) {
+        (Language::Ruby, [b'%', kind @ (b'x' | b'w'), open, ..])
+        | (Language::Perl, [b'q', kind @ (b'x' | b'w'), open, ..]) => (*kind, char::from(*open)),
+        _ => return None,
+    };
+    let close = char::from(b")]}/"["([{/".find(open)?]);
+    let (inner, _) = code[3..].split_once(close)?;
+    if kind == b'x' {
+        tokens.push(Token::Command(inner.to_owned()));
+    } else {
+        tokens.push(Token::Sign('['));
+        for word in inner.split_whitespace() {
+            tokens.extend([Token::Text { text: word.to_owned(), opener: "" }, Token::Sign(',')]);
+        }
+        tokens.push(Token::Sign(']'));
+    }
+    Some(inner.len() + 4)
 }
 
 /// Reads the string that `code` starts with, and returns its length.
