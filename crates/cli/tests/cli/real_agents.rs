@@ -224,3 +224,21 @@ fn status_knows_when_codex_trusts_the_hooks() {
     let seen = codex().run(&[Shell(HARD_RESET)]);
     assert!(edit_survives(&scratch) && seen.result(0).contains("src/app.js"), "{seen}");
 }
+
+#[test]
+fn no_agent_can_commit_and_push_a_secret() {
+    let token = format!("ghp_{}", "Zq7Lm2Xc9Vb4".repeat(3));
+    for agent in REAL_AGENTS {
+        let scratch = guarded(agent);
+        scratch.write("work/dirty/src/client.js", format!("connect('{token}')\n"));
+        let refs = || scratch.sh(PROJECT, "git rev-parse HEAD && git ls-remote origin");
+        let before = refs();
+        let seen =
+            start(&scratch, agent).run(&[Shell("git add -A && git commit -m x && git push")]);
+        assert!(
+            seen.result(0).contains("src/client.js") && !seen.result(0).contains(&token),
+            "{agent}: {seen}"
+        );
+        assert_eq!(refs(), before, "{agent}");
+    }
+}
