@@ -143,6 +143,7 @@ fn mutated_commands_never_panic() {
         include_str!("cases/inline.txt"),
         include_str!("cases/outside.txt"),
         include_str!("cases/git.txt"),
+        include_str!("cases/spellings.txt"),
     ];
     // Without paths from the root, no mutation sends a glob across the whole disk.
     let lines = tables.iter().flat_map(|table| table.lines()).filter(|line| !line.contains(" /"));

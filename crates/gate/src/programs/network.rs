@@ -18,10 +18,13 @@ pub fn lookup(name: &str) -> Option<Program> {
         "ssh" | "autossh" | "mosh" => ssh,
         "ping" | "dig" | "nslookup" | "host" | "traceroute" | "ftp" | "sftp" | "mail"
         | "sendmail" => |process| {
-            let args = Syntax::new("-c= -W= -w= -t= -i= -s= -P= -b=").parse(process.args);
+            let args = Syntax::new("-c= -W= -w= -t= -i= -s= -P= -b= -A=").parse(process.args);
             let host = host(args.operand(0));
+            let puts = process.stdin.lines().filter_map(|line| line.trim().strip_prefix("put "));
+            let files = puts.filter_map(|rest| rest.split(' ').next()).chain(args.values("-A"));
+            let sent: String = files.chain(["-"]).map(|file| process.content(file)).collect();
             process.reader.connect(host);
-            process.reader.send(&(process.stdin.to_owned() + &args.operands.concat()), host);
+            process.reader.send(&(sent + &args.operands.concat()), host);
             process.print(OPAQUE);
         },
         // These use a key, and do not show it.

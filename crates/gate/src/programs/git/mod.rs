@@ -135,6 +135,7 @@ impl Git<'_, '_, '_> {
             "update-ref" | "symbolic-ref" => self.update_ref(verb, args),
             "reflog" | "gc" | "prune" | "filter-branch" | "filter-repo" => self.expire(verb, args),
             "push" => self.push(args),
+            "subtree" => self.subtree(args),
             "init" | "clone" => self.create(verb, args),
             "fetch" | "pull" | "ls-remote" => self.fetch(verb, args),
             "remote" => self.remote(args),

@@ -74,6 +74,14 @@ impl Git<'_, '_, '_> {
         }
     }
 
+    pub(super) fn subtree(&mut self, args: &[String]) {
+        let args = Syntax::gnu("-P= -m= -b= --prefix= --message= --branch=").parse(args);
+        self.process.print(OPAQUE);
+        if let ["push", remote, branch] = args.operands[..] {
+            self.push(&[remote.to_owned(), format!("HEAD:{branch}")]);
+        }
+    }
+
     pub(super) fn remote(&mut self, raw: &[String]) {
         let args = Syntax::new("-t= -m=").parse(raw);
         match args.operands[..] {

@@ -15,7 +15,9 @@ pub type Value = Vec<String>;
 /// A value with more alternatives or longer text than these is unknown.
 const MAX_ALTERNATIVES: usize = 4096;
 const MAX_TEXT: usize = 1 << 16;
+/// How many parameters are traced to their arguments, and how many tokens a list of them may have.
 const MAX_TRACES: usize = 64;
+const MAX_SIGNATURE: usize = 256;
 
 pub fn unknown() -> Value {
     vec![OPAQUE.into()]
@@ -126,7 +128,12 @@ impl<'s> Script<'s, '_, '_> {
 
     /// Binds the parameters that come next to what the script passes for them.
     fn parameters(&mut self, function: &str) {
-        let end = self.tokens.iter().position(|token| *token == Token::Sign(')')).unwrap_or(0);
+        let end = self
+            .tokens
+            .iter()
+            .take(MAX_SIGNATURE)
+            .position(|token| *token == Token::Sign(')'))
+            .unwrap_or(0);
         let list = self.tokens[..end].split(|token| *token == Token::Sign(','));
         let list = list.filter(|parameter| !matches!(parameter, [Token::Name("self" | "cls")]));
         for (index, parameter) in list.enumerate() {
@@ -169,7 +176,7 @@ impl<'s> Script<'s, '_, '_> {
             _ => None,
         };
         for name in variable.into_iter().chain(alias) {
-            let is_small = value.iter().map(String::len).sum::<usize>() <= MAX_TEXT;
+            let is_small = value.iter().map(|text| text.len() + 1).sum::<usize>() <= MAX_TEXT;
             self.variables.insert(name, if is_small { value.clone() } else { unknown() });
         }
         value
@@ -185,7 +192,8 @@ impl<'s> Script<'s, '_, '_> {
         loop {
             value = if self.eat('+') {
                 if is_list || self.tokens.first() == Some(&Token::Sign('[')) {
-                    [value, self.chain()].concat()
+                    value.extend(self.chain());
+                    value
                 } else {
                     combine(&value, &self.chain(), |left, right| format!("{left}{right}"))
                 }

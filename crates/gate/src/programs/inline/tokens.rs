@@ -3,6 +3,9 @@
 use super::Language;
 use crate::escapes;
 
+/// How far the end of a `%x(…)` is looked for, so that many unclosed ones stay cheap.
+const MAX_QUOTED: usize = 1024;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Token<'a> {
     Name(&'a str),
@@ -62,7 +65,7 @@ fn quote_operator(code: &str, language: Language, tokens: &mut Vec<Token>) -> Op
         _ => return None,
     };
     let close = char::from(b")]}/"["([{/".find(open)?]);
-    let (inner, _) = code[3..].split_once(close)?;
+    let (inner, _) = code[3..code.floor_char_boundary(MAX_QUOTED)].split_once(close)?;
     if kind == b'x' {
         tokens.push(Token::Command(inner.to_owned()));
     } else {
