@@ -10,6 +10,8 @@ pub fn start(environment: &Environment) -> Result<(), CommandError> {
     let Some(wanted) = environment.variable("TOPROPE_LOG").filter(|it| !it.is_empty()) else {
         return Ok(());
     };
+    // As a level, 1 would mean errors alone.
+    let wanted = if wanted == "1" { "debug" } else { wanted };
     let targets: Targets = wanted.parse().map_err(|error| {
         CommandError::new(format!("TOPROPE_LOG does not parse: {error}"))
             .hint("give a level or targets, as in `debug` or `toprope.vcs.exec=debug`")

@@ -133,7 +133,12 @@ impl Governed {
                 let has_started = action.entry.phase == Phase::Executing;
                 let phase = if has_started { Phase::Failed } else { Phase::Rejected };
                 let verdict = (error.is_refusal() && !has_started).then_some(Verdict::Deny);
-                action.enter(phase, verdict, Some(&error.message()))?;
+                let reason = redact(&error.message());
+                if verdict.is_some() {
+                    let command = &action.entry.summary;
+                    tracing::warn!(target: "toprope.vcs.exec", command, reason, "refused a command");
+                }
+                action.enter(phase, verdict, Some(&reason))?;
                 Err(error)
             }
         }

@@ -49,8 +49,6 @@ pub enum Error {
     #[error(transparent)]
     Git(#[from] toprope_git::governed::Error),
     #[error(transparent)]
-    Read(#[from] toprope_git::ReadError),
-    #[error(transparent)]
     Scan(#[from] ScanError),
     #[error(transparent)]
     Config(#[from] ConfigError),
@@ -85,11 +83,7 @@ impl Error {
                 "invalid"
             }
             Self::Git(toprope_git::governed::Error::TimedOut { .. }) => "timed_out",
-            Self::Git(_)
-            | Self::Read(_)
-            | Self::Scan(_)
-            | Self::Journal(_)
-            | Self::Rehearsed(_) => "failed",
+            Self::Git(_) | Self::Scan(_) | Self::Journal(_) | Self::Rehearsed(_) => "failed",
         }
     }
 

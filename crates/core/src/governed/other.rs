@@ -33,7 +33,6 @@ impl Governed {
             let command = policy.redact(&format!("git {}", args.join(" "))).into_owned();
             if let Some(reason) = objection(args, &judgement) {
                 let reason = policy.redact(&reason).into_owned();
-                tracing::warn!(target: "toprope.vcs.exec", command, reason, "refused a command");
                 return Err(Error::Forbidden { command, reason });
             }
             let checkout = action.open(&repository)?;

@@ -1,7 +1,5 @@
 //! Where a worktree stands.
 
-use std::path::Path;
-
 use schemars::JsonSchema;
 use serde::Serialize;
 use toprope_git::governed::Checkout;
@@ -74,7 +72,7 @@ fn read(checkout: &Checkout) -> Result<(Status, String), Error> {
     let distance =
         upstream.as_ref().and_then(|it| checkout.distance(&format!("refs/remotes/{it}")));
     let (ahead, behind) = distance.unwrap_or_default();
-    let entries = checkout.worktree().status(&[Path::new("")])?;
+    let entries = checkout.status()?;
     let mut dirty: Vec<_> = entries.into_iter().filter_map(dirty_path).collect();
     let mut summary = branch.as_ref().map_or("On no branch".into(), |name| format!("On {name}"));
     summary += &format!(", {ahead} ahead, {behind} behind, {} uncommitted", dirty.len());

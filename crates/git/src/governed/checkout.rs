@@ -70,7 +70,7 @@ impl Checkout {
         &self.repository
     }
 
-    pub fn worktree(&self) -> Worktree {
+    pub(super) fn worktree(&self) -> Worktree {
         Worktree::new(&self.runner.git, &self.repository)
     }
 
@@ -105,7 +105,7 @@ impl Checkout {
         let value = listing.lines().find_map(|line| line.strip_prefix(&format!("{name} ")));
         self.refuse_link(&name)?;
         if value.is_some_and(|value| value.contains('/')) {
-            return Err(is_link(&name));
+            return Err(is_link(name.as_ref()));
         }
         value.map(parse_id).transpose()
     }
@@ -127,6 +127,7 @@ impl Checkout {
         old: Option<ObjectId>,
         why: &str,
     ) -> Result<(), Error> {
+        self.refuse_link(name)?;
         let old = old.map(|id| id.to_string()).unwrap_or_default();
         self.git()
             .args(["update-ref", "--no-deref", "-m", why, name, &new.to_string(), &old])
@@ -142,14 +143,16 @@ impl Checkout {
             .done()
     }
 
-    /// A symlink among the refs would make one name stand for another.
+    /// A symlink would make one ref stand for another, or have git append its log to any file.
     fn refuse_link(&self, name: &str) -> Result<(), Error> {
-        let file = self.repository.common_dir().join(name);
-        if resolve(&file) == file { Ok(()) } else { Err(is_link(name)) }
+        let (own, common) = (self.repository.git_dir(), self.repository.common_dir());
+        let files = [common.join(name), common.join("logs").join(name), own.join("logs/HEAD")];
+        files.iter().find(|file| resolve(file) != **file).map_or(Ok(()), |file| Err(is_link(file)))
     }
 
     /// Makes `branch` the current one. No file changes, so it must be at the current commit.
     pub fn attach(&self, branch: &BranchName) -> Result<(), Error> {
+        self.refuse_link(&branch.full())?;
         let why = "toprope git branch";
         self.git().args(["symbolic-ref", "-m", why, "HEAD", &branch.full()]).done()
     }
@@ -175,7 +178,11 @@ impl Checkout {
     pub fn run(&self, cwd: &Path, args: &[&str]) -> Result<Printed, Error> {
         let mut keys = BTreeSet::new();
         self.gather_hazards(&mut keys, &mut BTreeSet::new())?;
+        // Without its filter, `add` must fail rather than stage a file as it is.
+        let adds = args.first() == Some(&"add");
+        keys.retain(|key| !(adds && key.ends_with(".required")));
         let mut run = self.git_in(cwd).env("GIT_CONFIG_COUNT", keys.len().to_string());
+        run = run.set("filter.lfs.required", adds.to_string());
         for (number, key) in keys.iter().enumerate() {
             run = run.env(format!("GIT_CONFIG_KEY_{number}"), key);
             run = run.env(format!("GIT_CONFIG_VALUE_{number}"), "");
@@ -194,7 +201,6 @@ impl Checkout {
         let runs = |key: &&String| {
             ["filter.", "diff.", "merge.", "gpg."].iter().any(|section| key.starts_with(section))
                 && hazards::is_hazard(key)
-                && !key.ends_with(".required")
         };
         keys.extend(self.settings.iter().map(|(key, _)| key).filter(runs).cloned());
         for entry in self.worktree().status(&[Path::new("")])? {
@@ -209,7 +215,7 @@ impl Checkout {
         Ok(())
     }
 
-    fn git(&self) -> Run {
+    pub(super) fn git(&self) -> Run {
         self.git_in(self.repository.root())
     }
 
@@ -223,6 +229,6 @@ impl Checkout {
     }
 }
 
-fn is_link(name: &str) -> Error {
-    Error::Unfit(format!("{name} is a link to another ref; remove the link"))
+fn is_link(name: &Path) -> Error {
+    Error::Unfit(format!("{} is a link, or lies behind one; remove the link", name.display()))
 }

@@ -31,43 +31,35 @@ impl LfsObject {
     }
 }
 
-/// The id of the object that `blob` points to, if it is a pointer.
-pub(super) fn pointed_to(blob: &[u8]) -> Option<&str> {
-    let mut lines = str::from_utf8(blob).ok()?.strip_prefix(VERSION)?.lines();
-    let id = lines.find_map(|line| line.strip_prefix("oid sha256:"))?;
-    (id.len() == 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(id)
-}
-
-/// Stores `file` in `private`, unless it is empty or a pointer already.
+/// Stores the workspace's file at `path` in `private`, unless it is empty or a pointer already.
 pub(super) fn clean(
     private: &Private,
-    file: &Path,
+    workspace: &Repository,
     path: &Path,
 ) -> Result<Option<LfsObject>, Error> {
-    let mut start = Vec::new();
+    let (file, mut start) = (&workspace.root().join(path), Vec::new());
     let read = File::open(file).and_then(|it| it.take(LONGEST_POINTER).read_to_end(&mut start));
-    if read.map_err(Error::at(file))? == 0 || pointed_to(&start).is_some() {
+    if read.map_err(Error::at(file))? == 0 || workspace.lfs_object(&start).is_some() {
         return Ok(None);
     }
     store(private, file, path).map(Some).map_err(Error::at(file))
 }
 
-/// Copies the object `id` from `workspace` to `private`, and checks it.
-pub(super) fn seal(
-    private: &Private,
-    workspace: &Repository,
-    id: &str,
-    path: &Path,
-) -> Result<LfsObject, Error> {
-    let file = workspace.common_dir().join(place(id));
-    let object = file.is_file().then(|| store(private, &file, path)).transpose();
-    object.map_err(Error::at(&file))?.filter(|object| object.id == id).ok_or_else(|| {
+/// Copies `stored`, the workspace's object for `path`, to `private`, and checks it.
+pub(super) fn seal(private: &Private, stored: &Path, path: &Path) -> Result<LfsObject, Error> {
+    let object = stored.is_file().then(|| store(private, stored, path)).transpose();
+    object.map_err(Error::at(stored))?.filter(|it| stored.ends_with(&it.id)).ok_or_else(|| {
         Error::Unfit(format!(
             "the LFS object of {} is missing or damaged, so it cannot be uploaded; \
              run `git lfs fetch`, or commit the file again",
             path.display()
         ))
     })
+}
+
+/// Whether `file` has the content after which the object `stored` is named.
+pub(super) fn is_copy_of(file: &Path, stored: &Path) -> bool {
+    copy(file, &mut io::sink()).is_ok_and(|(id, _)| stored.ends_with(id))
 }
 
 pub(super) fn upload(
@@ -95,26 +87,28 @@ pub(super) fn upload(
 }
 
 /// The mode that git gives a regular file.
-pub(super) fn mode(file: &Path) -> &'static str {
+pub(super) fn mode(file: &Path) -> u32 {
     let is_executable = file.metadata().is_ok_and(|it| it.permissions().mode() & 0o100 != 0);
-    if is_executable { "100755" } else { "100644" }
-}
-
-fn place(id: &str) -> PathBuf {
-    [STORE, &id[..2], &id[2..4], id].iter().collect()
+    if is_executable { 0o100755 } else { 0o100644 }
 }
 
 fn store(private: &Private, source: &Path, path: &Path) -> io::Result<LfsObject> {
-    let (mut source, mut copy) = (File::open(source)?, NamedTempFile::new_in(private.path(""))?);
+    let mut stored = NamedTempFile::new_in(private.path(""))?;
+    let (id, size) = copy(source, &mut stored)?;
+    let folder = private.path(STORE).join(&id[..2]).join(&id[2..4]);
+    fs::create_dir_all(&folder)?;
+    stored.persist(folder.join(&id))?;
+    Ok(LfsObject { path: path.into(), id, size })
+}
+
+/// Returns the content's id and size.
+fn copy(source: &Path, target: &mut impl Write) -> io::Result<(String, u64)> {
+    let mut source = File::open(source)?;
     let (mut hasher, mut buffer, mut size) = (Sha256::new(), vec![0; 1 << 16], 0);
     while let length @ 1.. = source.read(&mut buffer)? {
         hasher.update(&buffer[..length]);
-        copy.write_all(&buffer[..length])?;
+        target.write_all(&buffer[..length])?;
         size += length as u64;
     }
-    let id: String = hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
-    let file = private.path(place(&id));
-    fs::create_dir_all(file.parent().unwrap_or(&file))?;
-    copy.persist(&file)?;
-    Ok(LfsObject { path: path.into(), id, size })
+    Ok((hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect(), size))
 }

@@ -14,6 +14,7 @@ mod remote;
 mod runner;
 mod seal;
 mod staging;
+mod status;
 mod url;
 
 use std::io;

@@ -167,9 +167,9 @@ fn check_blobs(
     for (&id, path) in &seal.added {
         let size = objects.size(id).ok_or(ReadError::MissingObject(id))?;
         if size <= lfs::LONGEST_POINTER
-            && let Some(object) = lfs::pointed_to(&objects.verified(id)?)
+            && let Some(stored) = workspace.lfs_object(&objects.verified(id)?)
         {
-            found.push(lfs::seal(sealed, workspace, object, path)?);
+            found.push(lfs::seal(sealed, &stored, path)?);
         }
     }
     Ok(found)

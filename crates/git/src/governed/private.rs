@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use tempfile::TempDir;
 
@@ -11,6 +12,8 @@ use super::{Error, Runner};
 use crate::scan::as_bytes;
 use crate::settings::read_regular;
 use crate::{Git, HashKind, Objects, Repository, Worktree};
+
+const PREFIX: &str = "git-";
 
 pub(super) struct Private {
     _folder: TempDir,
@@ -22,8 +25,9 @@ pub(super) struct Private {
 impl Private {
     /// An empty one, in the folder `parent`.
     pub fn new(runner: &Runner, parent: &Path, hash: HashKind) -> Result<Self, Error> {
+        remove_abandoned(parent);
         let mut builder = tempfile::Builder::new();
-        builder.prefix("git-").permissions(fs::Permissions::from_mode(0o700));
+        builder.prefix(PREFIX).permissions(fs::Permissions::from_mode(0o700));
         let folder = builder.tempdir_in(parent).map_err(Error::at(parent))?;
         let repository = Repository::bare_at(&crate::resolve(folder.path()));
         let private = Self { _folder: folder, repository, runner: runner.clone(), hash };
@@ -83,5 +87,18 @@ impl Private {
 
     pub fn git_in(&self, cwd: &Path) -> Run {
         self.runner.start(cwd).env("GIT_DIR", self.repository.git_dir())
+    }
+}
+
+/// Removes what killed processes have left. No operation lasts longer than a request waits.
+fn remove_abandoned(parent: &Path) {
+    const OLDEST: Duration = Duration::from_hours(48);
+    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+        let age =
+            entry.metadata().and_then(|it| it.modified()).ok().and_then(|it| it.elapsed().ok());
+        if age > Some(OLDEST) && as_bytes(entry.file_name().as_ref()).starts_with(PREFIX.as_bytes())
+        {
+            fs::remove_dir_all(entry.path()).ok();
+        }
     }
 }

@@ -14,8 +14,9 @@ use super::Error;
 use crate::scan::as_path;
 use crate::{ObjectId, Objects, ReadError};
 
-/// Git's own limit on how deep trees nest.
-const DEEPEST: usize = 2048;
+/// A few trees that hold each other many times over could otherwise keep a push busy for good.
+const DEEPEST: usize = 256;
+const MOST_PATHS: usize = 2_000_000;
 
 pub(super) struct Commit {
     pub tree: ObjectId,
@@ -48,12 +49,14 @@ pub(super) struct Seal<'a> {
     /// The commits whose parents are all among `ids`.
     whole: HashSet<ObjectId>,
     commits: HashSet<ObjectId>,
+    /// How many paths the present commit changes.
+    changed: usize,
 }
 
 impl<'a> Seal<'a> {
     pub fn new(objects: &'a Objects) -> Self {
         let (ids, added, files, whole, commits) = Default::default();
-        Self { objects, ids, added, files, whole, commits }
+        Self { objects, ids, added, files, whole, commits, changed: 0 }
     }
 
     /// Takes in an outgoing commit, with what it changes and what that was before.
@@ -61,6 +64,7 @@ impl<'a> Seal<'a> {
         let commit = self.with_parents(id)?;
         let tree_of = |parent: &ObjectId| Ok(Commit::read(self.objects, *parent)?.tree);
         let before = commit.parents.iter().map(tree_of).collect::<Result<Vec<_>, ReadError>>()?;
+        self.changed = 0;
         self.compare(Path::new(""), Some(commit.tree), &before)?;
         Ok(commit)
     }
@@ -136,8 +140,10 @@ impl<'a> Seal<'a> {
         tree: Option<ObjectId>,
         before: &[ObjectId],
     ) -> Result<(), Error> {
-        if folder.iter().count() > DEEPEST {
-            return Err(Error::Unfit("a commit's folders nest too deeply".into()));
+        if folder.iter().count() > DEEPEST || self.changed > MOST_PATHS {
+            return Err(Error::Unfit(format!(
+                "a commit changes more than {MOST_PATHS} paths, or nests more than {DEEPEST} folders"
+            )));
         }
         let ids: Vec<ObjectId> = tree.iter().chain(before).copied().collect();
         let read = |id: &ObjectId| {
@@ -163,6 +169,7 @@ impl<'a> Seal<'a> {
             if is_kept && others.is_empty() {
                 continue;
             }
+            self.changed += 1;
             let subtree = new.filter(|it| it.mode.is_tree()).map(|it| it.oid.to_owned());
             let subtrees: Vec<_> =
                 old.iter().filter(|it| it.mode.is_tree()).map(|it| it.oid.to_owned()).collect();

@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 use super::private::Private;
 use super::runner::Run;
 use super::{Checkout, Error, lfs};
-use crate::scan::{as_bytes, as_path};
+use crate::scan::{Stat, as_bytes, as_path};
 use crate::{ObjectId, Worktree};
 
 /// The settings that say how files map to blobs, and can do nothing else.
@@ -70,11 +70,11 @@ pub struct Signing {
     pub variable: Option<(&'static str, PathBuf)>,
 }
 
-/// A tree that the workspace does not have yet. Its index is locked until this is dropped.
+/// A tree that the workspace does not have yet.
 pub struct Staged<'a> {
     checkout: &'a Checkout,
     private: Private,
-    lock: NamedTempFile,
+    index_stamp: Option<u64>,
     parent: Option<ObjectId>,
     pub tree: ObjectId,
     /// The paths that differ from the parent's.
@@ -95,7 +95,7 @@ impl Checkout {
             let message = format!("git is in the middle of something ({name}); finish or abort it");
             return Err(Error::Unfit(message));
         }
-        let lock = self.lock_index()?;
+        let index_stamp = self.index_stamp();
         let private = self.lend_files(scratch)?;
         copy_index(git_dir, &private)?;
         let git = || self.git_on_files(&private);
@@ -113,7 +113,7 @@ impl Checkout {
         let changed =
             ["diff-tree", "-r", "-z", "--name-only", "--no-renames", &base, &tree.to_string()];
         let files = records(&git().args(changed).bytes()?).map(|it| as_path(it).into()).collect();
-        Ok(Staged { checkout: self, private, lock, parent, tree, files })
+        Ok(Staged { checkout: self, private, index_stamp, parent, tree, files })
     }
 
     /// Writes the files and the index of a worktree that has none.
@@ -122,6 +122,10 @@ impl Checkout {
         let git = self.git_on_files(&private);
         let git = git.env("GIT_INDEX_FILE", self.repository.git_dir().join("index"));
         git.args(["read-tree", "--reset", "-u", &commit.to_string()]).done()
+    }
+
+    fn index_stamp(&self) -> Option<u64> {
+        Stat::of(&self.repository.git_dir().join("index")).ok().map(|stat| stat.fingerprint())
     }
 
     fn lock_index(&self) -> Result<NamedTempFile, Error> {
@@ -191,13 +195,13 @@ impl Checkout {
             let is_file = file.symlink_metadata().is_ok_and(|found| found.is_file());
             let filter = filter.to_str_lossy();
             if is_file && filter == "lfs" {
-                let Some(object) = lfs::clean(private, &file, as_path(path))? else {
+                let Some(object) = lfs::clean(private, &self.repository, as_path(path))? else {
                     plain.push(path);
                     continue;
                 };
                 let id =
                     git().args(["hash-object", "-w", "--stdin"]).input(object.pointer()).id()?;
-                pointers.push([format!("{} {id}\t", lfs::mode(&file)).as_bytes(), path].concat());
+                pointers.push([format!("{:o} {id}\t", lfs::mode(&file)).as_bytes(), path].concat());
             } else if is_file && self.needs_filter(&filter) {
                 return Err(Error::Unfit(format!(
                     "{} needs the filter `{filter}`, and governed git runs none; leave it out",
@@ -256,7 +260,7 @@ impl Staged<'_> {
 
     /// Commits the tree, and moves the ref `name` to it if that is still at the parent.
     pub fn commit(
-        mut self,
+        self,
         name: &str,
         message: &str,
         identity: &Identity,
@@ -277,12 +281,17 @@ impl Staged<'_> {
             let target = workspace.common_dir().join(store);
             hand_over(&self.private.path(store), &target).map_err(Error::at(&target))?;
         }
+        // The lock is taken late, so that a process that is killed seldom leaves it behind.
+        let mut lock = self.checkout.lock_index()?;
+        if self.checkout.index_stamp() != self.index_stamp {
+            return Err(Error::Unfit("another git changed the index meanwhile; try again".into()));
+        }
         let index = workspace.git_dir().join("index");
-        copy_with_time(&self.private.path("index"), self.lock.as_file_mut())
+        copy_with_time(&self.private.path("index"), lock.as_file_mut())
             .map_err(Error::at(&index))?;
         let why = format!("commit: {}", message.lines().next().unwrap_or_default());
         self.checkout.update_ref(name, commit, self.parent, &why)?;
-        self.lock.persist(&index).map_err(Error::at(&index))?;
+        lock.persist(&index).map_err(Error::at(&index))?;
         Ok(commit)
     }
 }

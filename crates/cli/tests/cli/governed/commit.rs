@@ -222,3 +222,35 @@ fn a_faulty_configuration_names_its_line() {
     world.configure("\u{feff}[git]\r\ntimeout = 5\r\n");
     world.done("app", &["status"]);
 }
+
+#[test]
+fn status_and_commit_see_files_as_git_converts_them() {
+    with_each_git(|world| {
+        world.sh("app", r"git config --global core.excludesFile '~/ignore'; echo '*.tmp' >../ignore; touch a.tmp
+            printf '*.bat text eol=crlf\n*.bin filter=lfs\n' >.gitattributes; git sparse-checkout set src");
+        let token = &world.branch("app", "converted");
+        world.commit("app", token, r"printf 'a\r\n' | tee run.bat raw.txt data.bin");
+        let stored = world.sh("app", "git cat-file -s HEAD:run.bat; git cat-file -s HEAD:raw.txt; git ls-tree -r --name-only HEAD docs a.tmp");
+        assert_eq!(stored, "2\n3\ndocs/guide.md");
+        let dirty = |change| {
+            world.sh("app", change);
+            world.done("app", &["status"])["dirty"].as_array().unwrap().len()
+        };
+        assert_eq!(dirty("touch -d 2001-01-01 run.bat raw.txt data.bin"), 0);
+        assert_eq!(dirty("chmod +x run.bat; echo a >raw.txt; echo b >data.bin"), 3);
+    });
+}
+
+#[test]
+fn the_journal_of_an_agents_shell_keeps_no_token() {
+    let world = World::new();
+    let token = world.branch("app", "a");
+    let command =
+        format!("export TOPROPE_TOKEN={token}; toprope git push --token {token}; T={token}");
+    let payload = json!({"hook_event_name": "PreToolUse", "session_id": "s", "cwd": world.scratch.path("app"),
+        "tool_name": "Bash", "tool_input": {"command": command}});
+    let mut hook = world.command(env!("CARGO_BIN_EXE_toprope-hook"), "app");
+    assert_eq!(run(hook.args(["claude", "PreToolUse"]), payload.to_string()).success(), "");
+    let log = world.toprope("app", &["log"]).success();
+    assert!(log.contains("toprope git push") && !log.contains(&token), "{log}");
+}

@@ -138,3 +138,26 @@ fn a_git_that_hangs_is_stopped_with_all_that_it_started() {
     world.refused("app", &["push", "--token", token], "timed_out");
     world.sh(".", "flock -w 30 lock true");
 }
+
+#[test]
+fn a_history_that_lies_hides_no_commit() {
+    with_each_git(|world| {
+        let token = &world.branch("app", "a");
+        world.scratch.write("app/key.txt", super::world::secret());
+        world.sh("app", "git add -A; git commit -qm Add; git rm -q key.txt; git commit -qm Remove
+            git commit-graph write --reachable; mkdir -p .git/info; git rev-parse HEAD main | xargs >.git/info/grafts");
+        world.refused("app", &["push", "--token", token], "secret");
+        world.sh("app", "git rev-parse HEAD >.git/shallow");
+        world.refused("app", &["push", "--token", token], "failed");
+        assert_eq!(world.remote_tip("agent/a"), "");
+    });
+}
+
+#[test]
+fn a_linked_reflog_is_not_written_through() {
+    let world = World::new();
+    let token = &world.branch("app", "a");
+    world.sh("app", "echo 1 >file; touch ../profile; ln -sf ../../../profile .git/logs/HEAD");
+    world.refused("app", &["commit", "-am", "$(id)", "--token", token], "failed");
+    assert_eq!(world.scratch.read("profile"), "");
+}

@@ -63,7 +63,7 @@ fn is_held_until_a_person_approves_that_very_commit() {
 fn approve_after(world: &World, token: &str, meanwhile: impl FnOnce()) -> Value {
     let mut push = world.command(TOPROPE, "app");
     push.args(["git", "push", "--json", "--wait", "60", "--token", token]);
-    let mut child = push.stdout(Stdio::piped()).spawn().unwrap();
+    let mut child = push.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     while pending(world)[0].is_null() {
         assert!(child.try_wait().unwrap().is_none());
         std::thread::sleep(std::time::Duration::from_millis(50));
