@@ -104,6 +104,13 @@ impl Contract {
     }
 }
 
+impl Phase {
+    /// Whether the same run always goes on to another phase.
+    pub fn is_passing(self) -> bool {
+        matches!(self, Self::Proposed | Self::Arbitrating | Self::Approved | Self::Executing)
+    }
+}
+
 impl fmt::Display for Phase {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {

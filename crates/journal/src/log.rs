@@ -16,6 +16,8 @@ pub struct LogFilter<'a> {
     pub verdict: Option<Verdict>,
     /// Only what changed something at or below this path from the root.
     pub path: Option<&'a Path>,
+    /// Also the phases that a governed action only passes through.
+    pub every_phase: bool,
 }
 
 /// A call, command, pause or decision.
@@ -60,6 +62,9 @@ impl Saver {
                 }
                 Event::Command(command) if command.snapshot.is_some() => entry,
                 _ if filter.path.is_some() => continue,
+                Event::Action(action) if !filter.every_phase && action.phase.is_passing() => {
+                    continue;
+                }
                 Event::Call(_) | Event::Command(_) | Event::Decision(_) => entry,
                 Event::Pause(_) | Event::Resume(_) | Event::Action(_) => entry,
                 _ => continue,

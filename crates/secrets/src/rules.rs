@@ -121,6 +121,7 @@ pub static RULES: &[Rule] = &[
     token("1password-token", &["ops_eyJ"], &[at_least(240, PADDED.and("-_"))]),
 
     // Registries
+    token("toprope-token", &["trc_"], &[exactly(64, HEX)]),
     token("npm-token", &["npm_"], &[at_least(36, BASE62)]),
     token("pypi-token", &["pypi-"], &[at_least(65, BASE64_URL)]),
     token("crates-io-token", &["cio_tp_"], &[at_least(32, BASE62)]),

@@ -57,6 +57,7 @@ pub fn run(ui: &mut Ui, context: &Context, args: Args) -> CommandResult {
     let filter = LogFilter {
         session: args.session.as_deref(),
         verdict: args.verdict,
+        every_phase: args.json || args.verdict.is_some(),
         path: path.as_ref().and_then(|path| path.strip_prefix(&root).ok()),
     };
     let journals = match args.all {
@@ -124,7 +125,7 @@ fn write_event(ui: &mut Ui, event: &Event) -> io::Result<()> {
     let text = match event {
         Event::Call(call) => return write_call(ui, call),
         Event::Action(action) => {
-            format!("{:16} toprope {}{}", action.phase, action.summary, because(&action.detail))
+            format!("{} toprope {}{}", action.phase, action.summary, because(&action.detail))
         }
         Event::Command(command) => format!("toprope {}", command.summary),
         Event::Pause(pause) => {

@@ -48,6 +48,7 @@ digitalocean-token dop_v1_<hex 64>
 stripe-key sk_live_<b62 24>
 stripe-key rk_test_<b62 99>
 stripe-webhook-secret whsec_<b64 32>
+toprope-token trc_<hex 64>
 npm-token npm_<b62 36>
 pypi-token pypi-AgEIcHlwaS5vcmc<b64u 150>
 crates-io-token cio<b62 32>

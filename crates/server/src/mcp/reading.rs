@@ -109,6 +109,7 @@ fn log(context: &Context, input: LogInput) -> Result<Log, Failure> {
     let filter = LogFilter {
         session: input.session.as_deref(),
         verdict: input.verdict,
+        every_phase: input.verdict.is_some(),
         path: path.as_deref(),
     };
     let items =

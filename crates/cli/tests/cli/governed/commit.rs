@@ -253,4 +253,5 @@ fn the_journal_of_an_agents_shell_keeps_no_token() {
     assert_eq!(run(hook.args(["claude", "PreToolUse"]), payload.to_string()).success(), "");
     let log = world.toprope("app", &["log"]).success();
     assert!(log.contains("toprope git push") && !log.contains(&token), "{log}");
+    assert!(log.contains("completed toprope git branch a") && !log.contains("proposed"), "{log}");
 }

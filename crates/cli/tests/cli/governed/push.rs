@@ -216,3 +216,37 @@ fn lfs_objects_are_scanned_and_uploaded() {
         assert_eq!(world.sh("remote.git", "cat lfs/objects/*/*/*"), "weights");
     });
 }
+
+/// Few names and contents, so that trees recur at other paths and in other commits.
+#[test]
+fn any_history_arrives_whole() {
+    with_each_git(|world| {
+        let mut rng = fastrand::Rng::with_seed(world.version.bytes().map(u64::from).sum());
+        let token = &world.branch("app", "random");
+        let mut change = || {
+            let [a, b, c] = [(); 3].map(|()| rng.char('a'..='c'));
+            let step = match rng.u8(..6) {
+                0 => format!("rm -rf {a}; echo {b} >{a}"),
+                1 => format!("rm -rf {a}"),
+                2 => format!("rm -rf {a}; cp -r {b} {a} || :"),
+                _ => format!("rm -f {a} || :; mkdir -p {a}/{b}; echo {c} >>{a}/{b}/{c}"),
+            };
+            format!("{{ {step}; }} 2>/dev/null; git add -A; git commit -q --allow-empty -m $PWD\n")
+        };
+        for round in 0..6 {
+            world.sh("seed", &(change() + &change() + "git push -q ../remote.git main"));
+            world.sh("app", &(change() + &change()));
+            if round % 3 > 0 {
+                let merge = format!(
+                    "git fetch -q; git merge -q --no-commit origin/main~{} || :\n",
+                    round % 2
+                );
+                world.sh("app", &(merge + &change() + &change()));
+            }
+            let new = world.sh("app", "git rev-list --count HEAD --not --remotes");
+            let pushed = world.done("app", &["push", "--token", token]);
+            assert_eq!(pushed["commits"].as_array().unwrap().len().to_string(), new);
+            assert_eq!(world.remote_tip("agent/random"), world.sh("app", "git rev-parse HEAD"));
+        }
+    });
+}
