@@ -16,6 +16,7 @@ use super::{BlastRadius, Contract, Error, Governed, Level, Reversibility, Rules}
 use crate::Gate;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
+const LONGEST_INTENT: usize = 1000;
 
 /// An operation, and the least that its contract says.
 #[derive(Clone, Copy)]
@@ -109,7 +110,10 @@ impl Governed {
             agent: self.actor.agent.clone(),
             session: self.actor.session.clone(),
             tool: format!("git.{}", tool.0),
-            intent: self.intent.as_deref().map_or(summary.clone(), redact),
+            intent: redact(self.intent.as_ref().unwrap_or(&summary))
+                .chars()
+                .take(LONGEST_INTENT)
+                .collect(),
             summary,
             contract: self.claim.at_least(tool.floor()),
             verdict: None,
