@@ -23,7 +23,7 @@ impl Governed {
         let repository = self.repository()?;
         self.act((Tool::RUN, &args.join(" ")), Some(&repository), |action| {
             let policy = &action.rules.policy;
-            let quoted = args.iter().map(|arg| format!(" '{}'", arg.replace('\'', r"'\''")));
+            let quoted = args.iter().map(|arg| format!(" {}", toprope_gate::shell::quote(arg)));
             let shell = toprope_gate::Action::Shell {
                 command: format!("git{}", quoted.collect::<String>()),
             };

@@ -126,6 +126,12 @@ fn finds_a_secret_that_history_or_the_workspace_hides() {
         let refusal = world.refused("app", &["push", "--token", token], "secret");
         assert_eq!(refusal["findings"][0]["path"], "key.txt");
 
+        world.sh(
+            "app",
+            &format!("git reset -q --hard main; git commit -q --allow-empty -m {}", secret()),
+        );
+        world.refused("app", &["push", "--token", token], "secret");
+
         world.sh("app", "git reset -q --hard main");
         world.commit("app", token, "echo harmless >file");
         world.scratch.write("key.txt", secret());
@@ -211,9 +217,20 @@ fn lfs_objects_are_scanned_and_uploaded() {
         world.sh("app", "mv .git/lfs/objects .git/lfs/away");
         let refusal = world.refused("app", &["push", "--token", token], "failed");
         assert!(text(&refusal["message"]).contains("LFS object of data.bin"), "{refusal}");
-        world.sh("app", "mv .git/lfs/away .git/lfs/objects");
+        world.sh(
+            "app",
+            "mv .git/lfs/away .git/lfs/objects; mkdir ../bin; ln -s /bin/false ../bin/git-lfs",
+        );
+        let refusal = world.refused("app", &["push", "--token", token], "failed");
+        assert!(text(&refusal["message"]).contains("could not be uploaded"), "{refusal}");
+        assert_eq!(world.remote_tip("agent/large"), "");
+        world.sh(".", "rm bin/git-lfs");
         assert_eq!(world.done("app", &["push", "--token", token])["ignored_settings"], json!([]));
         assert_eq!(world.sh("remote.git", "cat lfs/objects/*/*/*"), "weights");
+
+        world.scratch.write("app/data.bin", secret());
+        world.sh("app", "git commit -qam Leak");
+        world.refused("app", &["push", "--token", token], "secret");
     });
 }
 
