@@ -21,7 +21,7 @@ mod wildcard;
 
 pub use call::{Action, Call};
 pub use effect::Effect;
-pub use judge::{Footprint, Hit, Judgement, Lost, judge};
+pub use judge::{Footprint, GitActs, Hit, Judgement, Lost, judge};
 pub use paths::resolve as resolve_path;
 pub use pathspec::Pathspec;
 pub use policy::Policy;

@@ -20,6 +20,7 @@ pub struct Judgement {
     directories: Vec<PathBuf>,
     /// The positions, among the policy's providers, of those that match the call.
     pub providers: Vec<usize>,
+    pub git: super::GitActs,
 }
 
 /// One rule that a call meets.
@@ -62,7 +63,7 @@ impl Judgement {
         directories: Vec<PathBuf>,
         providers: Vec<usize>,
     ) -> Self {
-        let mut judgement = Self { hits: Vec::new(), effects, directories, providers };
+        let mut judgement = Self { effects, directories, providers, ..Self::default() };
         judgement.tighten(hits);
         judgement
     }
@@ -78,6 +79,7 @@ impl Judgement {
     pub fn absorb(&mut self, other: Self) {
         self.effects.extend(other.effects);
         self.directories.extend(other.directories);
+        self.git = self.git.or(other.git);
         self.tighten(other.hits);
     }
 

@@ -4,6 +4,7 @@ mod advice;
 mod custom;
 mod files;
 mod git;
+mod git_acts;
 mod judgement;
 mod leaks;
 mod loss;
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 use crate::effect::{Effect, Outgoing};
 use crate::facts::{Carrier, Facts};
 use crate::{Call, Policy, Rule, Verdict, reader};
+pub use git_acts::GitActs;
 pub use judgement::{Footprint, Hit, Judgement, Lost};
 
 const PRODUCTION_WORDS: [&str; 3] = ["prod", "production", "live"];
@@ -40,7 +42,10 @@ pub fn judge(call: &Call, policy: &Policy, facts: &dyn Facts) -> Judgement {
     let writers = steps.iter().filter(|step| step.may_write);
     let directories: BTreeSet<&PathBuf> =
         writers.map(|step| step.directory.as_ref().unwrap_or(&call.cwd)).collect();
-    Judgement::new(judge.hits, effects, directories.into_iter().cloned().collect(), providers)
+    let directories = directories.into_iter().cloned().collect();
+    let mut judgement = Judgement::new(judge.hits, effects, directories, providers);
+    judgement.git = GitActs::of(&steps);
+    judgement
 }
 
 struct Judge<'a> {

@@ -201,6 +201,9 @@ impl Judge<'_> {
             return Some(Rule::Tamper);
         }
         let repository = self.facts.repository(path)?;
+        if self.holds_record(&repository, path) {
+            return Some(Rule::Tamper);
+        }
         let is_hook = path.starts_with(repository.common_dir.join("hooks"))
             && !name_of(path).ends_with(".sample")
             || wildcard::listed(HOOK_NAMES, &name_of(path))
@@ -208,13 +211,18 @@ impl Judge<'_> {
         (is_hook && !self.is_scratch(path)).then_some(Rule::GitHooks)
     }
 
+    /// The record's hooks and notes, and the configuration that turns them on.
+    fn holds_record(&self, repository: &Repository, path: &Path) -> bool {
+        path.strip_prefix(&repository.common_dir).is_ok_and(|inner| {
+            (inner.starts_with("toprope") || inner.starts_with("refs/notes") || inner == "config")
+                && self.facts.kind(&repository.common_dir.join("toprope")).is_some()
+        })
+    }
+
+    /// Every value counts, since the record's hooks run those of the one before theirs.
     fn is_in_hooks_path(&self, repository: &Repository, path: &Path) -> bool {
-        let setting = self
-            .facts
-            .git_config(Some(repository))
-            .into_iter()
-            .rfind(|(key, _)| key == "core.hookspath");
-        setting.is_some_and(|(_, folder)| {
+        let settings = self.facts.git_config(Some(repository));
+        settings.iter().filter(|(key, _)| key == "core.hookspath").any(|(_, folder)| {
             // Husky points git at `.husky/_`, which runs the scripts one level up.
             path.starts_with(paths::normalize(&repository.root.join(folder.trim_end_matches("/_"))))
         })

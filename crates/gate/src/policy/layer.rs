@@ -31,6 +31,8 @@ pub struct Layer {
     pub(super) allowed_findings: Vec<String>,
     pub(super) rules: Vec<CustomRule>,
     pub(super) approval_wait: Option<Duration>,
+    pub(super) records_detail: Option<bool>,
+    pub(super) trailers: Option<Vec<String>>,
     pub(super) providers: Vec<Provider>,
     /// `Some(None)` turns off an earlier layer's.
     pub(super) classifier: Option<Option<Classifier>>,

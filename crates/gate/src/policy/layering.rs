@@ -69,6 +69,8 @@ impl Policy {
             allowed_findings,
             rules,
             approval_wait,
+            records_detail,
+            trailers,
             providers,
             classifier,
         } = layer;
@@ -80,6 +82,8 @@ impl Policy {
         replace(&mut self.allowed_registries, allowed_registries.map(Some));
         replace(&mut self.approval_wait, approval_wait.map(Some));
         replace(&mut self.classifier, classifier);
+        replace(&mut self.records_detail, records_detail);
+        replace(&mut self.trailers, trailers.map(Some));
         protected_branches.retain(|new| !self.protected_branches().any(|known| known == new));
         append(&mut self.protected_branches, protected_branches);
         append(&mut self.build_output, build_output);
@@ -109,6 +113,10 @@ impl Policy {
             never >= self.never_discards
                 || loosenings
                     .admit("git.discard", "lets discarding commands run in a clean worktree")
+        });
+        layer.records_detail = layer.records_detail.filter(|&detail| {
+            detail <= self.records_detail
+                || loosenings.admit("record.detail", "puts commands and plans into notes")
         });
         layer.namespace = layer.namespace.take().filter(|namespace| {
             let stem = self.namespace().strip_suffix('*').unwrap_or(self.namespace());

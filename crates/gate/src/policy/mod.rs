@@ -10,6 +10,7 @@ mod layer;
 mod layering;
 mod matcher;
 mod raw;
+mod record;
 mod summary;
 #[cfg(test)]
 mod tests;
@@ -28,7 +29,7 @@ pub use matcher::{Access, Kind};
 pub use raw::{Api, schema};
 use toprope_secrets::Pattern;
 
-use self::glob::PathGlob;
+pub use self::glob::PathGlob;
 use crate::{Rule, Verdict};
 
 /// The rules in force. The default is the built-in policy, and allocates nothing.
@@ -48,6 +49,8 @@ pub struct Policy {
     allowed_findings: Vec<String>,
     rules: Vec<CustomRule>,
     approval_wait: Option<Duration>,
+    records_detail: bool,
+    trailers: Option<Vec<String>>,
     providers: Vec<Provider>,
     classifier: Option<Classifier>,
 }

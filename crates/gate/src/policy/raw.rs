@@ -45,6 +45,7 @@ pub struct File {
     pub scan: Option<Scan>,
     pub snapshots: Option<Snapshots>,
     pub approvals: Option<Approvals>,
+    pub record: Option<Record>,
     pub rules: Option<Vec<At<CustomRule>>>,
     pub providers: Option<Vec<At<Provider>>>,
     pub classifier: Option<Classifier>,
@@ -111,6 +112,16 @@ pub struct Snapshots {
 pub struct Approvals {
     /// How many seconds the hook waits for a person's answer, up to 570. With 0 it does not wait.
     pub wait: Option<At<f64>>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct Record {
+    /// Whether notes also hold free text: commands, the last stated plan, and reasons.
+    pub detail: Option<bool>,
+    /// The trailers of a commit with an agent's work, such as `Assisted-by: {agent} ({model})`.
+    /// An empty list turns them off.
+    pub trailers: Option<List>,
 }
 
 /// The keys that say what a rule or a provider applies to.

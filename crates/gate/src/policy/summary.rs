@@ -26,6 +26,8 @@ impl Policy {
             row("scan.allow", &self.allowed_findings),
             row("snapshots.exclude", self.snapshot_excludes.iter().map(|it| it.as_str())),
             row("approvals.wait", self.approval_wait().map(|wait| format!("{wait:?}"))),
+            row("record.detail", self.records_detail.then_some(true)),
+            row("record.trailers", self.trailers.iter().flatten()),
             row("classifier", self.classifier().map(|it| format!("{} at {}", it.model, it.url))),
         ];
         rows.extend(self.providers.iter().map(|provider| {

@@ -26,6 +26,7 @@ pub fn layer(file: raw::File) -> Checked<Layer> {
         return Err(version.fault("unknown version of the policy format", help));
     }
     let git = file.git.unwrap_or_default();
+    let record = file.record.unwrap_or_default();
     let hosts = |list: Option<List>| list.map(|list| each(Some(list), host)).transpose();
     let verdict = |(id, verdict)| Ok((BuiltIn(built_in(At(id))?), verdict));
     let mut ids = BTreeSet::new();
@@ -50,6 +51,8 @@ pub fn layer(file: raw::File) -> Checked<Layer> {
             .and_then(|it| it.wait)
             .map(|it| seconds(it, 0.0))
             .transpose()?,
+        records_detail: record.detail,
+        trailers: record.trailers.map(|it| each(Some(it), super::record::trailer)).transpose()?,
         providers: (file.providers.into_iter().flatten())
             .map(|it| provider(it.into_inner()))
             .collect::<Checked<_>>()?,

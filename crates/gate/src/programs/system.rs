@@ -72,7 +72,7 @@ fn toprope(process: &mut Process) {
     {
         process
             .report(Rule::Tamper, format!("run {}, which only a person may do", process.spelled()));
-    } else if verbs::find("check|log|diff|pending|policy", own).is_some() {
+    } else if verbs::find("check|log|diff|show|blame|report|export|pending|policy", own).is_some() {
         super::harmless(process);
     }
 }

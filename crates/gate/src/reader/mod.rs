@@ -53,6 +53,7 @@ pub struct Step {
     pub supplied: String,
     /// Whether it may change files that its effects do not name.
     pub may_write: bool,
+    pub git: crate::GitActs,
     /// Where it does so, if that is known.
     pub directory: Option<std::path::PathBuf>,
 }

@@ -36,6 +36,7 @@ impl<'a> Reader<'a> {
         let mut step = Step {
             program: self.unknowns.show(name).into_owned(),
             may_write: true,
+            git: crate::GitActs::of_program(name, args),
             ..Step::default()
         };
         if self.policy.has_custom_rules() || !self.policy.providers().is_empty() {
@@ -83,6 +84,10 @@ impl Process<'_, '_> {
     /// Says that the program itself changes no file, beyond any that it goes on to name.
     pub fn only_reads(&mut self) {
         self.step().may_write = false;
+    }
+
+    pub fn set_git_acts(&mut self, acts: crate::GitActs) {
+        self.step().git = acts;
     }
 
     pub fn may_write(&mut self) {

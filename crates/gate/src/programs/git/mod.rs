@@ -5,6 +5,7 @@ mod discard;
 mod outgoing;
 mod progress;
 mod push;
+mod record;
 mod refs;
 mod settings;
 mod transport;
@@ -96,6 +97,7 @@ impl Git<'_, '_, '_> {
         if wildcard::listed(HOOKED, verb) {
             self.check_skipped_hooks(verb, args);
         }
+        self.check_record(verb, args);
         if !self.subcommand(verb, args) {
             self.alias(verb, args, expanded_aliases);
         }

@@ -94,6 +94,7 @@ impl Git<'_, '_, '_> {
         {
             self.process.report(Rule::GitHooks, format!("change {key} for good"));
         }
+        self.check_record_setting(&key);
         if let [key, value, ..] = operands {
             self.write_setting(key, value);
         }
