@@ -8,7 +8,7 @@ use gix_object::{Find, FindHeader, Kind};
 use crate::{HashKind, ObjectId, ReadError};
 
 /// An object directory.
-pub struct Objects(gix_odb::Handle);
+pub struct Objects(pub(crate) gix_odb::Handle);
 
 /// One name in a tree.
 pub(crate) struct TreeEntry {

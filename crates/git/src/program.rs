@@ -101,6 +101,24 @@ impl Git {
         }
     }
 
+    /// Runs git as the user would, with all their `variables`, since a transfer needs their SSH agent
+    /// and credential helpers. The repository's hooks stay off.
+    pub fn run_as_user<'a>(
+        &self,
+        repository: &Repository,
+        variables: impl Iterator<Item = (&'a OsStr, &'a OsStr)>,
+        args: &[&str],
+        may_prompt: bool,
+    ) -> Result<(), GitError> {
+        let mut command = self.command(repository);
+        command.env_remove("GIT_ALLOW_PROTOCOL");
+        command.env("GIT_TERMINAL_PROMPT", if may_prompt { "1" } else { "0" });
+        command.envs(variables.filter(|(name, _)| *name != "PATH" && *name != "LC_ALL"));
+        command.args(PINNED_CONFIG.iter().flat_map(|setting| ["-c", setting]));
+        let output = feed(command.args(args), b"").map_err(GitError::Start)?;
+        outcome(output, name_of(args), repository).map(drop)
+    }
+
     pub(crate) fn variable(&self, name: &str) -> Option<&OsStr> {
         self.variables.iter().find(|(kept, _)| *kept == name).map(|(_, value)| value.as_os_str())
     }
@@ -134,15 +152,7 @@ impl Git {
             command.args(PINNED_CONFIG.iter().flat_map(|setting| ["-c", setting]));
         }
         let output = feed(command.args(args), input).map_err(GitError::Start)?;
-        if output.status.success() {
-            return Ok(output.stdout);
-        }
-        Err(GitError::Failed {
-            command: name,
-            root: repository.root().to_owned(),
-            code: output.status.code(),
-            message: String::from_utf8_lossy(&output.stderr).trim().to_owned(),
-        })
+        outcome(output, name, repository)
     }
 
     /// Git with a built environment that holds nothing of the caller's but `PATH`.
@@ -167,6 +177,18 @@ impl Git {
         }
         command
     }
+}
+
+fn outcome(output: Output, name: String, repository: &Repository) -> Result<Vec<u8>, GitError> {
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    Err(GitError::Failed {
+        command: name,
+        root: repository.root().to_owned(),
+        code: output.status.code(),
+        message: String::from_utf8_lossy(&output.stderr).trim().to_owned(),
+    })
 }
 
 fn name_of<S: AsRef<OsStr>>(args: &[S]) -> String {

@@ -16,6 +16,10 @@ pub(crate) struct Settings {
     pub trusts_file_mode: bool,
     pub ignores_case: bool,
     pub converts_line_endings: bool,
+    pub hooks_paths: Vec<PathBuf>,
+    pub name: Option<String>,
+    pub email: Option<String>,
+    pub comment_prefix: Option<String>,
 }
 
 impl Settings {
@@ -50,7 +54,17 @@ impl Settings {
                 None => Some(repository.root().join(value.to_path().ok()?)),
             },
         };
+        let text = |key: &str| config.string(key).map(|value| value.to_string());
+        let hooks_paths = config.strings("core.hooksPath").unwrap_or_default().into_iter();
+        let hooks_paths = hooks_paths.map(|value| match (value.strip_prefix(b"~/"), &home) {
+            (Some(rest), Some(home)) => home.join(crate::scan::as_path(rest)),
+            _ => crate::scan::as_path(&value).to_owned(),
+        });
         Self {
+            hooks_paths: hooks_paths.collect(),
+            name: text("user.name"),
+            email: text("user.email"),
+            comment_prefix: text("core.commentString").or_else(|| text("core.commentChar")),
             excludes_file: file("core.excludesFile", "ignore"),
             attributes_file: file("core.attributesFile", "attributes"),
             trusts_file_mode: flag("core.fileMode").unwrap_or(true),

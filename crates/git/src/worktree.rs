@@ -33,6 +33,8 @@ pub enum ReadError {
     File { path: PathBuf, source: Box<dyn Error + Send + Sync> },
     #[error("the repository lacks object {0}; `git fsck` tells more")]
     MissingObject(ObjectId),
+    #[error("could not add an object to the repository: {0}")]
+    Unwritable(String),
     #[error(transparent)]
     Git(#[from] GitError),
 }
@@ -108,16 +110,7 @@ impl Worktree {
         let head = read_regular(&self.repository.git_dir().join("HEAD")).unwrap_or_default();
         let plain = match head.trim().strip_prefix(b"ref: ") {
             None => parse(&head),
-            Some(name) => {
-                let read = |name: &Path| read_regular(&self.repository.common_dir().join(name));
-                match read(crate::scan::as_path(name)) {
-                    Some(loose) => parse(&loose),
-                    None => read("packed-refs".as_ref()).and_then(|packed| {
-                        let end = packed.find([b" ", name, b"\n"].concat())?;
-                        parse(packed[..end].lines().next_back()?)
-                    }),
-                }
-            }
+            Some(name) => self.plain_ref(name),
         };
         if plain.is_some() {
             return Ok(plain);
@@ -125,6 +118,17 @@ impl Worktree {
         // An unborn branch, a chain of symbolic refs, or a reftable.
         let args = ["rev-parse", "--quiet", "--verify", "HEAD"];
         Ok(self.git.query_optional(&self.repository, &args)?.and_then(|id| parse(&id)))
+    }
+
+    /// A ref that is a file, or a line of `packed-refs`.
+    pub(crate) fn plain_ref(&self, name: &[u8]) -> Option<ObjectId> {
+        let read = |name: &Path| read_regular(&self.repository.common_dir().join(name));
+        if let Some(loose) = read(crate::scan::as_path(name)) {
+            return ObjectId::from_hex(loose.trim()).ok();
+        }
+        let packed = read("packed-refs".as_ref())?;
+        let end = packed.find([b" ", name, b"\n"].concat())?;
+        ObjectId::from_hex(packed[..end].lines().next_back()?).ok()
     }
 
     pub fn hash_kind(&self) -> HashKind {
