@@ -156,6 +156,7 @@ impl Adapter {
             transcript: payload.hint(&["transcript_path"]).map(PathBuf::from),
             project: None,
             can_prompt: false,
+            replacements: phase.replacements(&payload),
             kind: phase.kind(|| (claude::AGENT.calls)(&payload, &cwd))?,
             cwd,
         })

@@ -7,6 +7,8 @@ use serde_json::Value;
 pub enum Answer<'a> {
     /// No objection. The agent's own prompts still apply.
     Neutral,
+    /// No objection, and the shell command is to run in this form. Only Gemini CLI is told so.
+    RunAs(&'a str),
     /// Show the agent's own prompt, with this reason. Where that would reach nobody, it is a denial.
     Ask(&'a str),
     /// Stop the call, and tell the model why. After a tool and at either end of a session there

@@ -26,6 +26,8 @@ pub struct Event {
     /// Whether [`Answer::Ask`](crate::Answer::Ask) would put a prompt in front of a person.
     pub can_prompt: bool,
     pub kind: Kind,
+    /// After an edit tool: what it was told to replace.
+    pub replacements: Vec<crate::Replacement>,
 }
 
 /// A tool event holds at least one call, and several where one use of a tool does several things.
@@ -56,6 +58,11 @@ pub(crate) enum Phase {
 }
 
 impl Phase {
+    pub(crate) fn replacements(self, payload: &crate::fields::Fields) -> Vec<crate::Replacement> {
+        let is_after = matches!(self, Self::AfterTool | Self::ToolFailure);
+        if is_after { crate::replacement::of_payload(payload) } else { Vec::new() }
+    }
+
     pub(crate) fn kind(
         self,
         calls: impl FnOnce() -> Result<Vec<Call>, EventError>,

@@ -55,6 +55,11 @@ impl<'a> Hook<'a> {
             .map_or_else(|| self.can_stop(), |event| matches!(event.kind, Kind::BeforeTool(_)));
         let reason = match answer {
             Answer::Neutral => None,
+            Answer::RunAs(command) => {
+                let output =
+                    json!({"hookEventName": self.event, "tool_input": {"command": command}});
+                return Reply::json(json!({"hookSpecificOutput": output}));
+            }
             Answer::Ask(reason) | Answer::Deny(reason) if reason.trim().is_empty() => {
                 Some("Toprope stopped this call.")
             }

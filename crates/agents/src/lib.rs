@@ -22,10 +22,12 @@ mod fields;
 mod hook;
 pub mod places;
 mod program;
+mod replacement;
 mod replay;
 pub mod settings;
 pub mod subprocess;
 mod tool;
+pub mod transcript;
 
 use std::time::Duration;
 
@@ -34,6 +36,7 @@ pub use answer::{Answer, Reply};
 pub use event::{Event, EventError, Kind};
 pub use hook::Hook;
 pub use program::find_program;
+pub use replacement::Replacement;
 pub use replay::Replay;
 
 /// Looks up an environment variable.

@@ -3,6 +3,7 @@
 mod commands;
 mod error;
 mod logging;
+mod record;
 mod recovery;
 mod ui;
 

@@ -63,6 +63,11 @@ pub fn calling_agent(environment: &Environment) -> Option<CallingAgent> {
     find_agent(environment, ancestors())
 }
 
+/// The command line of the process that started this one.
+pub(crate) fn parent_arguments() -> Vec<OsString> {
+    ancestors().next().map(|parent| parent.arguments).unwrap_or_default()
+}
+
 struct Ancestor {
     id: u32,
     name: OsString,

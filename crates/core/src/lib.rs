@@ -1,5 +1,6 @@
 //! The library behind both programs: judge a call, journal it, and take it back.
 
+mod background;
 pub mod caller;
 pub mod config;
 mod environment;
@@ -10,6 +11,7 @@ pub mod hook;
 pub mod pause;
 pub mod policy;
 pub mod providers;
+pub mod record;
 pub mod replay;
 pub mod saving;
 pub mod scan;

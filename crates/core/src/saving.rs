@@ -18,13 +18,11 @@
 //! ```
 
 use std::collections::BTreeSet;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use toprope_git::Git;
 pub use toprope_journal::{Custody, Ending, RunningCall, Scope};
-use toprope_journal::{Error, Limits, Saver, StateDir};
+use toprope_journal::{Error, Limits, Recorded, Saver, StateDir};
 
 use crate::caller::calling_agent;
 use crate::{Environment, load_policy};
@@ -76,7 +74,7 @@ impl Saving {
     }
 
     /// Records what the call changed. For one that only read, this is one system call.
-    pub fn after_call(&self, session: &str, key: &str, ending: Ending) -> Result<(), Error> {
+    pub fn after_call(&self, session: &str, key: &str, ending: Ending) -> Result<Recorded, Error> {
         self.then_upkeep(self.saver.after_call(session, key, ending))
     }
 
@@ -102,15 +100,8 @@ impl Saving {
     /// Starts `toprope upkeep` in the background if it is due. A program that embeds this library
     /// has no `toprope` beside it, and calls [`Saver::upkeep`] itself.
     pub fn then_upkeep<T>(&self, result: T) -> T {
-        if self.saver.is_upkeep_due()
-            && let Ok(program) = std::env::current_exe()
-        {
-            #[expect(clippy::disallowed_methods, reason = "no hook may wait for pruning")]
-            let mut command = Command::new(program.with_file_name("toprope"));
-            command.arg("upkeep").env_clear().envs(self.environment.variables()).current_dir("/");
-            // An agent waits for the hook's pipes to close, and may kill its process group.
-            command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-            command.process_group(0).spawn().ok();
+        if self.saver.is_upkeep_due() {
+            crate::background::start(&self.environment, "/".as_ref(), &["upkeep"]);
         }
         result
     }

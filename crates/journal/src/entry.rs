@@ -6,10 +6,11 @@ use std::str::FromStr;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use toprope_gate::Verdict;
+use toprope_gate::{GitActs, Verdict};
 
 use crate::action::Transition;
 use crate::inventory::Checkpoint;
+use crate::ledger::{Committed, Review, Witness};
 use crate::{Changes, Omitted, Workspace, raw_path};
 
 /// One line of a journal.
@@ -38,6 +39,9 @@ pub enum Event {
     Command(Command),
     Undone(Undone),
     Action(Transition),
+    Witness(Witness),
+    Review(Review),
+    Committed(Committed),
 }
 
 /// A tool call and its verdict. The caller redacts its text, and the journal shortens it.
@@ -62,6 +66,8 @@ pub struct CallEntry {
     /// The `observe` and `review` rules that the call met.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hits: Vec<Hit>,
+    #[serde(default, skip_serializing_if = "GitActs::is_empty")]
+    pub git: GitActs,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -176,6 +182,7 @@ impl Event {
             Self::Decision(decision) => decision.session.as_deref(),
             Self::Changes(changes) => changes.session.as_deref(),
             Self::Command(command) => command.session.as_deref(),
+            Self::Witness(_) | Self::Review(_) | Self::Committed(_) => None,
             Self::Pause(_) | Self::Resume(_) | Self::LeftOut(_) | Self::Undone(_) => None,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -151,6 +151,18 @@ impl Journal {
 
     pub(crate) fn length(&self) -> u64 {
         self.path.metadata().map_or(0, |stat| stat.len())
+    }
+
+    /// The length at a moment when no line is half written.
+    pub(crate) fn settled_length(&self) -> Result<u64, Error> {
+        Ok(lock(&self.path)?.metadata().at(&self.path)?.len())
+    }
+
+    /// Where the first line after `offset` starts, which may be beyond the end.
+    pub(crate) fn line_start_after(&self, offset: u64) -> Result<u64, Error> {
+        let mut file = BufReader::new(File::open(&self.path).at(&self.path)?);
+        file.seek(SeekFrom::Start(offset)).at(&self.path)?;
+        Ok(offset + file.skip_until(b'\n').at(&self.path)? as u64)
     }
 
     /// An offset shortly before an entry; the start, for an entry of another journal.

@@ -89,7 +89,7 @@ impl StateDir {
         Ok(folder)
     }
 
-    fn folder_of(&self, workspace: Workspace) -> PathBuf {
+    pub(crate) fn folder_of(&self, workspace: Workspace) -> PathBuf {
         self.path.join(format!("workspaces/{workspace}"))
     }
 

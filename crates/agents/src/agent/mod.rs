@@ -118,6 +118,7 @@ impl Agent {
             transcript,
             project: project.filter(|path| path.is_absolute()),
             can_prompt: self.prompt.is_some_and(|it| (it.reaches_a_person)(payload, variables)),
+            replacements: phase.replacements(payload),
             kind: phase.kind(|| (self.calls)(payload, &cwd))?,
             cwd,
         })

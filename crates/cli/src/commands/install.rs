@@ -9,6 +9,7 @@ use toprope_git::Repository;
 
 use super::Context;
 use crate::error::{CommandError, CommandResult, Outcome};
+use crate::record::switch::Switch;
 use crate::ui::{Ui, style, visible};
 
 /// Turn Toprope on, by adding its hooks to each agent that is found
@@ -16,6 +17,9 @@ use crate::ui::{Ui, style, visible};
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
+    /// The remote to which notes go along with a push [default: origin]
+    #[arg(long, requires = "record", value_name = "NAME")]
+    remote: Option<String>,
 }
 
 /// The options that `install` and `uninstall` share.
@@ -27,6 +31,9 @@ pub struct Selection {
     /// Use this repository's settings, which a team can commit, in place of your own
     #[arg(long)]
     repo: bool,
+    /// The record of this repository: git hooks that add trailers and notes to commits
+    #[arg(long)]
+    pub record: bool,
     /// Show what would change, and change nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -39,8 +46,16 @@ pub fn run(ui: &mut Ui, context: &Context, args: Args) -> CommandResult {
     let selection = &args.selection;
     let repository = selection.repository(context)?;
     let setup = Setup::new(&context.environment, &std::env::current_exe()?, repository.as_ref());
-    let changes = selection.carry_out(ui, setup.install(&selection.agents))?;
-    if !selection.json && !selection.dry_run {
+    let remote = args.remote.as_deref();
+    let record = || Switch::on(context, setup.hook_path(), remote);
+    let record = selection.record.then(record).transpose()?;
+    let plan = match setup.install(&selection.agents) {
+        // The record needs no agent here: a person may only rebase what others' agents wrote.
+        Err(SetupError::NoAgent) if selection.record => None,
+        plan => Some(plan),
+    };
+    let changes = selection.carry_out(ui, plan, record)?;
+    if !selection.json && !selection.dry_run && changes.len() > usize::from(selection.record) {
         match changes.iter().all(|change| change.problems.is_empty()) {
             true => writeln!(
                 ui,
@@ -67,10 +82,15 @@ impl Selection {
     pub fn carry_out(
         &self,
         ui: &mut Ui,
-        plan: Result<Plan, SetupError>,
+        plan: Option<Result<Plan, SetupError>>,
+        record: Option<Switch>,
     ) -> Result<Vec<Change>, CommandError> {
-        let plan = plan.map_err(explain)?;
-        let changes = if self.dry_run { plan.changes } else { plan.apply()? };
+        let mut changes = match plan.transpose().map_err(explain)? {
+            Some(plan) if self.dry_run => plan.changes,
+            Some(plan) => plan.apply()?,
+            None => Vec::new(),
+        };
+        changes.extend(record.map(|switch| switch.carry_out(self.dry_run)).transpose()?);
         if self.json {
             ui.json(&json!({"dry_run": self.dry_run, "changes": changes}))?;
             return Ok(changes);

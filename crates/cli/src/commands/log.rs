@@ -37,6 +37,9 @@ pub struct Args {
     /// Every worktree, and the calls outside any
     #[arg(long)]
     all: bool,
+    /// One row for each session, with its calls, stops, files, commits and tokens
+    #[arg(long, conflicts_with_all = ["path", "verdict"])]
+    sessions: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -64,6 +67,10 @@ pub fn run(ui: &mut Ui, context: &Context, args: Args) -> CommandResult {
         true => state.workspaces()?.into_iter().map(|it| state.journal_of(it)).collect(),
         false => Vec::from_iter(journal),
     };
+    if args.sessions {
+        let prefix = args.session.as_deref().unwrap_or_default();
+        return crate::record::ledger::print(ui, context, &journals, prefix, limit, args.json);
+    }
     let mut items = Vec::new();
     for journal in journals {
         // One more than is shown tells that there are more.

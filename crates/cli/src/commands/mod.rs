@@ -1,18 +1,23 @@
 //! The command line: one module per subcommand.
 
 mod answer;
+mod blame;
 mod check;
 mod classify;
 mod diff;
+mod export;
 mod git;
 mod install;
 mod log;
+mod notes;
 mod pause;
 mod pending;
 mod policy;
+mod report;
 mod restore;
 mod scan;
 mod serve;
+mod show;
 mod snapshot;
 mod status;
 mod undo;
@@ -55,6 +60,11 @@ enum Command {
     Decline(answer::Decline),
     Git(git::Args),
     Serve(serve::Args),
+    Show(show::Args),
+    Blame(blame::Args),
+    Report(report::Args),
+    Notes(notes::Args),
+    Export(export::Args),
     Policy(policy::Args),
     #[command(hide = true)]
     Classify(classify::Args),
@@ -97,6 +107,11 @@ fn run(command: Command) -> CommandResult {
         Command::Git(args) => git::run(ui, context, args),
         Command::Serve(args) => serve::run(context, args),
         Command::Decline(args) => answer::decline(ui, context, args),
+        Command::Show(args) => show::run(ui, context, args),
+        Command::Blame(args) => blame::run(ui, context, args),
+        Command::Report(args) => report::run(ui, context, args),
+        Command::Notes(args) => notes::run(ui, context, args),
+        Command::Export(args) => export::run(ui, context, args),
         Command::Scan(args) => scan::run(ui, context, args),
         Command::Policy(args) => policy::run(ui, context, args),
     }

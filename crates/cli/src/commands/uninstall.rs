@@ -8,6 +8,7 @@ use toprope_core::setup::Setup;
 use super::Context;
 use super::install::Selection;
 use crate::error::{CommandResult, Outcome};
+use crate::record::switch::Switch;
 use crate::ui::Ui;
 
 /// Take Toprope's hooks out again. Your policy, journal and saved contents stay
@@ -22,9 +23,14 @@ pub fn run(ui: &mut Ui, context: &Context, args: Args) -> CommandResult {
     let selection = &args.selection;
     let repository = selection.repository(context)?;
     let setup = Setup::new(&context.environment, &std::env::current_exe()?, repository.as_ref());
-    let changes = selection.carry_out(ui, setup.uninstall(&selection.agents))?;
+    // With no option everything here goes; with `--record` alone, only the record.
+    let is_plain = selection.agents.is_empty() && repository.is_none();
+    let record = (selection.record || is_plain).then(|| Switch::off(context)).flatten();
+    let plan = (!(selection.record && is_plain)).then(|| setup.uninstall(&selection.agents));
+    let changes = selection.carry_out(ui, plan, record)?;
     if changes.is_empty() && !selection.json {
         match repository {
+            _ if selection.record => writeln!(ui, "The record is not on here.")?,
             Some(_) => writeln!(ui, "This repository's settings have no hooks to remove.")?,
             None => writeln!(
                 ui,

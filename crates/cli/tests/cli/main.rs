@@ -13,6 +13,7 @@ mod policy_import;
 mod programs;
 mod providers;
 mod real_agents;
+mod record;
 mod scan;
 mod status;
 mod undo;

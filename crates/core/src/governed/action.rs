@@ -80,6 +80,8 @@ pub(super) struct Plan {
     /// What an approval is bound to, besides `args` and the repository.
     pub stakes: String,
     pub has_standing_approval: bool,
+    /// The objection to files that wait for a review, and those files.
+    pub review: Option<(Hit, crate::record::review::Asked)>,
 }
 
 pub(super) struct Action<'a> {
@@ -217,6 +219,7 @@ impl Action<'_> {
             lost: Vec::new(),
             instead: None,
         }));
+        judgement.tighten(plan.review.as_ref().map(|(hit, _)| hit.clone()));
         if judgement.verdict() == Verdict::Deny {
             let (rule, reason) = self.objection(&judgement);
             return Err(Error::Denied { rule, reason });
@@ -239,6 +242,9 @@ impl Action<'_> {
         let started = Instant::now();
         let mut request = state.requests()?.ask(&question)?;
         let id = request.id.clone();
+        if let Some((_, files)) = &plan.review {
+            files.note(&state, &question.session, Some(&id), None)?;
+        }
         self.enter(Phase::PendingApproval, Some(Verdict::Ask), Some(&format!("request {id}")))?;
         while request.answer.is_none() && started.elapsed() < wait {
             std::thread::sleep(POLL_INTERVAL);

@@ -10,6 +10,8 @@ use toprope_git::{Git, ObjectId, Repository, resolve_parent};
 use super::action::{Plan, Tool, listed};
 use super::{Capability, Done, Error, Governed, Selection, message, screen};
 use crate::config::{GitConfig, SigningFormat, SigningKey};
+use crate::record::governed::GovernedCommit;
+use crate::record::{Committer, Record};
 
 #[derive(Clone, Debug, Default)]
 pub struct NewCommit {
@@ -61,7 +63,19 @@ impl Governed {
             screen::commit(&rules.policy, &staged, parent, &message)?;
             let mut lines = vec![format!("commit \"{subject}\" to {branch}"), "files:".into()];
             lines.extend(listed(staged.files.iter().map(|path| path.display().to_string())));
+            let committer = Committer {
+                agent: self.actor.agent.clone(),
+                session: self.actor.session.clone(),
+                model: new.model.clone(),
+            };
+            let (record, are_staged) = (
+                Record::new(&self.environment, &repository),
+                matches!(selection, Selection::Staged),
+            );
+            let record = GovernedCommit::new(record, committer, &staged.files, are_staged)?;
             action.arbitrate(Plan {
+                // It brings the ledger up to date, and a rehearsal writes nothing.
+                review: if self.is_rehearsal { None } else { record.review()? },
                 args: vec!["commit".into()],
                 stakes: format!("{branch} {parent:?} {} {message}", staged.tree),
                 lines,
@@ -72,10 +86,13 @@ impl Governed {
             Error::unless_same(at(parent), at(current_tip(&checkout, &branch)?))?;
 
             action.start()?;
+            let trailers = record.trailers(&self.co_author(new))?;
+            let message = message::with_trailers(&new.message, &trailers)?;
             let (identity, signing) = self.committer(&rules.config, &repository);
             let files_changed = staged.files.len();
-            let sha =
-                staged.commit(&branch.full(), &message, &identity, signing.as_ref())?.to_string();
+            let id = staged.commit(&branch.full(), &message, &identity, signing.as_ref())?;
+            record.finish(id);
+            let sha = id.to_string();
             tracing::info!(target: "toprope.vcs.commit", %branch, sha, files_changed, "committed");
             let summary = format!("Committed {} to {branch}", &sha[..12]);
             let (branch, signed) = (branch.to_string(), signing.is_some());
@@ -83,12 +100,17 @@ impl Governed {
         })
     }
 
+    fn co_author(&self, new: &NewCommit) -> String {
+        message::co_author(new.author.as_deref().unwrap_or(&self.actor.agent))
+    }
+
+    /// With the trailers that the inputs make, which checks them. The record's take their place.
     fn message(&self, new: &NewCommit, repository: &Repository) -> Result<String, Error> {
         let (state, root) = (self.state(), repository.root());
         // Only a rehearsal finds no journal.
         let workspace =
             state.existing_journal(root).map_or("new".into(), |it| it.workspace().to_string());
-        let author = message::co_author(new.author.as_deref().unwrap_or(&self.actor.agent));
+        let author = self.co_author(new);
         let trailers = [
             ("Co-authored-by", author.as_str()),
             ("Toprope-Model", new.model.as_deref().unwrap_or("unknown")),

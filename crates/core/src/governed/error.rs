@@ -56,6 +56,8 @@ pub enum Error {
     Policy(#[from] LoadError),
     #[error(transparent)]
     Journal(#[from] toprope_journal::Error),
+    #[error(transparent)]
+    Record(#[from] crate::record::RecordError),
     /// How an operation ends within [`super::Governed::rehearse`].
     #[error("this was a rehearsal")]
     Rehearsed(Rehearsal),
@@ -83,7 +85,11 @@ impl Error {
                 "invalid"
             }
             Self::Git(toprope_git::governed::Error::TimedOut { .. }) => "timed_out",
-            Self::Git(_) | Self::Scan(_) | Self::Journal(_) | Self::Rehearsed(_) => "failed",
+            Self::Git(_)
+            | Self::Scan(_)
+            | Self::Journal(_)
+            | Self::Record(_)
+            | Self::Rehearsed(_) => "failed",
         }
     }
 

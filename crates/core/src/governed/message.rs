@@ -38,6 +38,11 @@ pub(super) fn compose(text: &str, trailers: &[(&str, &str)]) -> Result<String, E
     Ok(message)
 }
 
+/// `text` with the record's trailers, each of which is one line.
+pub(super) fn with_trailers(text: &str, trailers: &[String]) -> Result<String, Error> {
+    Ok(format!("{}\n", (compose(text, &[])? + &trailers.join("\n")).trim_end()))
+}
+
 /// `Name <address>`, as forges want a co-author. A bare name gets an address that leads nowhere.
 pub(super) fn co_author(author: &str) -> String {
     let author = author.trim();

@@ -136,6 +136,7 @@ fn plan(pinned: &PinnedRemote, branch: &BranchName, outgoing: &Outgoing) -> Plan
         outgoing: None,
     };
     Plan {
+        review: None,
         args: vec!["push".into(), pinned.name.clone(), branch.to_string()],
         effects: vec![Effect::Push { push, between: Vec::new() }],
         lines,

@@ -37,6 +37,7 @@ impl Hook<'_> {
                 ));
             }
             let request = requests.ask(&question)?;
+            case.reviewed.note(&self.state(), &question.session, Some(&request.id), None)?;
             if request.answer.is_some() || Instant::now() >= deadline {
                 return settle(case, journal, &request, !wait.is_zero());
             }

@@ -7,6 +7,7 @@ use toprope_journal::{CallEntry, CallId, Error, Journal};
 
 use super::{Hook, Outcome, describe};
 use crate::policy::LoadError;
+use crate::record::review;
 use crate::saving::{RunningCall, Saving, Scope};
 use crate::{Gate, load_policy, providers};
 
@@ -22,6 +23,8 @@ pub(super) struct Case<'c> {
     pub policy: &'c Policy,
     pub repository: Option<&'c Repository>,
     pub judgement: Judgement,
+    /// The files that its commits put to a person.
+    pub reviewed: review::Asked,
     /// As it is journalled, unless a person's answer or a pause changes it.
     pub entry: CallEntry,
 }
@@ -66,6 +69,7 @@ impl Hook<'_> {
             }
             judgement.absorb(one);
         }
+        let reviewed = review::judge(self.environment, &mut judgement);
         judgement.tighten(broken.map(|error| Hit {
             rule: BROKEN_POLICY.into(),
             verdict: Verdict::Deny,
@@ -78,7 +82,7 @@ impl Hook<'_> {
             instead: None,
         }));
         describe::add_verdict(&mut entry, &judgement, policy, session_dir);
-        Case { calls, policy, repository, judgement, entry }
+        Case { calls, policy, repository, judgement, reviewed, entry }
     }
 
     fn carry_out(&self, case: &Case) -> Result<Outcome, Error> {
@@ -103,12 +107,15 @@ impl Hook<'_> {
             Verdict::Ask => self.ask_person(case, &journal)?,
             _ => (record(&journal, case.entry.clone())?, Outcome::Proceed),
         };
+        if matches!(outcome, Outcome::Prompt(_)) {
+            case.reviewed.note(&self.state(), &case.entry.session, None, Some(id))?;
+        }
         if !matches!(outcome, Outcome::Refuse(_)) {
             let CallEntry { agent, session, key, .. } = case.entry.clone();
             Saving::new(self.environment)
                 .before_call(RunningCall { id, agent, session, key }, self.scope(case))?;
         }
-        Ok(outcome)
+        Ok(self.with_trailers(case, outcome))
     }
 
     /// A pause does not let an agent change Toprope, or it could make the pause last.

@@ -59,6 +59,7 @@ pub(super) fn entry(event: &Event, calls: &[Call], key: String, policy: &Policy)
         rule: None,
         reason: None,
         hits: Vec::new(),
+        git: Default::default(),
     }
 }
 
@@ -70,6 +71,7 @@ pub(super) fn add_verdict(
 ) {
     let redact = |text: &str| policy.redact(text).into_owned();
     entry.verdict = judgement.verdict();
+    entry.git = judgement.git;
     entry.rule = judgement.rule().map(String::from);
     entry.reason = judgement.reason().as_deref().map(redact);
     for hit in judgement

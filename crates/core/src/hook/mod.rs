@@ -3,6 +3,7 @@
 mod approval;
 mod before;
 mod describe;
+mod for_record;
 
 use std::path::Path;
 use std::time::Duration;
@@ -21,6 +22,8 @@ pub use describe::summary;
 pub enum Outcome {
     /// No objection.
     Proceed,
+    /// No objection, and the shell command is to run in this form, which adds trailers.
+    ProceedAs(String),
     /// Put this to the person, in the agent's own prompt.
     Prompt(String),
     /// Stop the call. For an event that has no call to stop, this is a warning.
@@ -40,6 +43,7 @@ pub struct Hook<'a> {
 
 impl Hook<'_> {
     pub fn run(&self) -> Outcome {
+        self.follow_transcript();
         let recorded = match &self.event.kind {
             Kind::BeforeTool(calls) => return self.before(calls),
             Kind::AfterTool { calls, failed } => self.after(calls, *failed),
@@ -60,11 +64,13 @@ impl Hook<'_> {
 
     fn after(&self, calls: &[Call], failed: bool) -> Result<(), Error> {
         let (session, key) = (self.event.session.clone(), self.key(calls));
-        Saving::new(self.environment).after_call(
+        let saving = Saving::new(self.environment);
+        let recorded = saving.after_call(
             &session,
             &key,
             if failed { Ending::Failed } else { Ending::Done },
         )?;
+        self.feed_record(&saving, calls, &recorded)?;
         self.note(toprope_journal::Event::Ended(Ended { session, key, failed }))
     }
 
@@ -117,7 +123,8 @@ fn digest(calls: &[Call]) -> String {
     let parts: Vec<Vec<u8>> = calls
         .iter()
         .map(|call| {
-            serde_json::to_vec(&(&call.action, call.cwd.to_string_lossy())).unwrap_or_default()
+            serde_json::to_vec(&(for_record::as_given(&call.action), call.cwd.to_string_lossy()))
+                .unwrap_or_default()
         })
         .collect();
     CallEntry::digest(&parts.iter().map(Vec::as_slice).collect::<Vec<_>>())

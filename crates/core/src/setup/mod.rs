@@ -108,6 +108,11 @@ impl<'a> Setup<'a> {
         Ok(plan)
     }
 
+    /// Where `toprope-hook` is.
+    pub fn hook_path(&self) -> &Path {
+        &self.hook_path
+    }
+
     pub(crate) fn site(&self) -> Site<'_> {
         Site {
             home: self.environment.home(),

@@ -10,11 +10,12 @@ use serde::Serialize;
 use toprope_git::Repository;
 
 use crate::policy::Layers;
+use crate::record::Record;
 use crate::{Environment, pause};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Check {
-    /// An agent's name, `agents`, `policy`, `state` or `pause`.
+    /// An agent's name, `agents`, `policy`, `state`, `record` or `pause`.
     pub subject: String,
     pub health: Health,
     pub detail: String,
@@ -31,15 +32,19 @@ pub enum Health {
 }
 
 impl Check {
-    fn ok(subject: &str, detail: impl Into<String>) -> Self {
+    pub(crate) fn ok(subject: &str, detail: impl Into<String>) -> Self {
         Self { subject: subject.into(), health: Health::Ok, detail: detail.into(), fix: None }
     }
 
-    fn warning(subject: &str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
+    pub(crate) fn warning(
+        subject: &str,
+        detail: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
         Self { health: Health::Warning, fix: Some(fix.into()), ..Self::ok(subject, detail) }
     }
 
-    fn failed(subject: &str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
+    pub(crate) fn failed(subject: &str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { health: Health::Failed, ..Self::warning(subject, detail, fix) }
     }
 }
@@ -54,6 +59,7 @@ pub fn check(
     let mut checks = hooks::check(environment, toprope, repository);
     checks.push(policy(environment, repository));
     checks.push(state(environment));
+    checks.extend(repository.iter().flat_map(|it| Record::new(environment, it).checks()));
     checks.extend(pause::current(environment).map(|pause| {
         let minutes = Timestamp::now().duration_until(pause.until).as_mins() + 1;
         let detail = format!(

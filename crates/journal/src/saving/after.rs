@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use super::named::Captured;
 use super::open_call::{SeenAt, Watch};
-use super::{Capture, Ending, OpenCall, Reading, RunningCall, Saver, overlap};
+use super::{Capture, Ending, OpenCall, Reading, Recorded, RunningCall, Saver, overlap};
 use crate::error::At;
 use crate::inventory::{InventoryLog, Seen};
 use crate::limits::Budget;
@@ -20,9 +20,9 @@ type Differences = BTreeMap<PathBuf, (Seen, Seen)>;
 impl Saver {
     /// Records what a call changed, whether or not it failed. For a call that saved nothing, this
     /// is one failed `open`.
-    pub fn after_call(&self, session: &str, key: &str, ending: Ending) -> Result<(), Error> {
+    pub fn after_call(&self, session: &str, key: &str, ending: Ending) -> Result<Recorded, Error> {
         let record = OpenCall::path(&self.state, session, key);
-        let Some((open, _lock)) = OpenCall::claim(&record) else { return Ok(()) };
+        let Some((open, _lock)) = OpenCall::claim(&record) else { return Ok(Vec::new()) };
         self.close(&open, ending)
     }
 
@@ -31,7 +31,7 @@ impl Saver {
         let calls = self.running_calls().into_iter().filter(|call| call.session == session);
         calls
             .into_iter()
-            .try_for_each(|call| self.after_call(session, &call.key, Ending::Unreported))
+            .try_for_each(|call| self.after_call(session, &call.key, Ending::Unreported).map(drop))
     }
 
     /// The calls that saved something and have not reported their end.
@@ -44,31 +44,41 @@ impl Saver {
         // Whoever has undone it took it to be over: what changes later is not its doing.
         let is_open = |call: &RunningCall| call.id == id && !self.is_undone(id);
         for call in self.running_calls().into_iter().filter(is_open) {
-            let record = OpenCall::path(&self.state, &call.session, &call.key);
-            let Some((open, _lock)) = OpenCall::claim(&record) else { continue };
-            if self.record(&open, Ending::Unreported)? {
-                let watches = self.watch(Some(id), &open.scope)?;
-                OpenCall::new(open.call, open.scope, watches).write(&self.state)?;
-            }
+            self.record_and_watch_on(&call, Ending::Unreported)?;
         }
         Ok(())
     }
 
-    /// The caller has claimed the call's record.
-    pub(super) fn close(&self, open: &OpenCall, ending: Ending) -> Result<(), Error> {
-        self.record(open, ending)?;
-        let record = OpenCall::path(&self.state, &open.call.session, &open.call.key);
-        fs::remove_file(&record).at(&record)
+    /// The same for a call that is known to be running, so that the changes count as its own.
+    pub fn record_so_far(&self, call: &RunningCall) -> Result<Recorded, Error> {
+        self.record_and_watch_on(call, Ending::Done)
     }
 
-    /// Returns whether anything changed.
-    fn record(&self, open: &OpenCall, ending: Ending) -> Result<bool, Error> {
+    fn record_and_watch_on(&self, call: &RunningCall, ending: Ending) -> Result<Recorded, Error> {
+        let record = OpenCall::path(&self.state, &call.session, &call.key);
+        let Some((open, _lock)) = OpenCall::claim(&record) else { return Ok(Vec::new()) };
+        let recorded = self.record(&open, ending)?;
+        if !recorded.is_empty() {
+            let watches = self.watch(Some(call.id), &open.scope)?;
+            OpenCall::new(open.call, open.scope, watches).write(&self.state)?;
+        }
+        Ok(recorded)
+    }
+
+    /// The caller has claimed the call's record.
+    pub(super) fn close(&self, open: &OpenCall, ending: Ending) -> Result<Recorded, Error> {
+        let recorded = self.record(open, ending)?;
+        let record = OpenCall::path(&self.state, &open.call.session, &open.call.key);
+        fs::remove_file(&record).at(&record).map(|()| recorded)
+    }
+
+    fn record(&self, open: &OpenCall, ending: Ending) -> Result<Recorded, Error> {
         let (call, mut budget) = (&open.call, Budget::new(&self.limits));
         let origin =
             if ending == Ending::Unreported { Origin::UnfinishedCall } else { Origin::Call };
         let blank = Changes::new(call.id, Some(&call.session), origin);
         let mut own = blank.clone();
-        let mut reached = Vec::new();
+        let mut recorded = Recorded::new();
         for watch in &open.watches {
             let mut changes = blank.clone();
             self.site(&watch.root).compare(watch, ending, &mut budget, &mut changes)?;
@@ -76,16 +86,15 @@ impl Saver {
             if watch.workspace == call.id.workspace {
                 own = changes;
             } else if !changes.is_empty() {
-                self.state.journal_of(watch.workspace).append(Event::Changes(changes))?;
-                reached.push(watch.workspace);
+                recorded.push((watch.workspace, changes));
             }
         }
-        own.reached = reached;
-        if own.is_empty() {
-            return Ok(false);
+        own.reached = recorded.iter().map(|(workspace, _)| *workspace).collect();
+        recorded.extend((!own.is_empty()).then_some((call.id.workspace, own)));
+        for (workspace, changes) in &recorded {
+            self.state.journal_of(*workspace).append(Event::Changes(changes.clone()))?;
         }
-        self.state.journal_of(call.id.workspace).append(Event::Changes(own))?;
-        Ok(true)
+        Ok(recorded)
     }
 }
 

@@ -20,6 +20,9 @@ use crate::{CallId, Limits, StateDir, Store, raw_path};
 
 type PolicyOf = dyn Fn(Option<&Path>) -> Policy;
 
+/// What a call changed in each workspace, as it was journalled.
+pub type Recorded = Vec<(crate::Workspace, crate::Changes)>;
+
 /// The way in to saving and undoing. Making one touches nothing.
 pub struct Saver {
     pub(crate) state: StateDir,

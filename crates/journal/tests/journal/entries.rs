@@ -24,6 +24,7 @@ pub fn call(session: &str, key: &str) -> CallEntry {
         verdict: Verdict::Allow,
         rule: None,
         reason: None,
+        git: Default::default(),
         hits: Vec::new(),
     }
 }

@@ -3,6 +3,7 @@
 //! A tool is a function from a typed input to a typed output, listed in `reading` or `writing`.
 
 mod reading;
+mod record;
 mod tool;
 mod writing;
 
@@ -54,6 +55,7 @@ pub fn serve(environment: &Environment, start: &Path, may_write: bool) -> Result
     let repository = Repository::discover(start).filter(|it| !it.is_bare() && start.exists());
     let repository = repository.ok_or_else(|| ServeError::NoRepository(start.into()))?;
     let mut tools = reading::tools();
+    tools.extend(record::tools());
     if may_write {
         tools.extend(writing::tools(&Config::load(environment)?.git, &repository));
     }

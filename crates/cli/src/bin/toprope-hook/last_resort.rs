@@ -30,6 +30,22 @@ pub fn arm(stops: bool) {
     allow_time(Duration::ZERO);
 }
 
+/// In a git hook nothing is stopped: after a crash or a long wait, git goes on without the record.
+pub fn arm_for_git() {
+    const PATIENCE_SECONDS: u32 = 20;
+    extern "C" fn give_up(_: i32) {
+        fail("toprope: this is not recorded, because recording failed or took too long\n")
+    }
+    EXIT_CODE.store(0, Ordering::Relaxed);
+    std::panic::set_hook(Box::new(|_| give_up(0)));
+    for signal in [libc::SIGALRM, libc::SIGABRT] {
+        // SAFETY: as in `arm`.
+        unsafe { libc::signal(signal, give_up as extern "C" fn(i32) as libc::sighandler_t) };
+    }
+    // SAFETY: it takes a plain number.
+    unsafe { libc::alarm(PATIENCE_SECONDS) };
+}
+
 /// Moves the deadline to its usual distance, after `extra` from now.
 pub fn allow_time(extra: Duration) {
     let latest = toprope_agents::HOOK_TIMEOUT - DEADLINE;

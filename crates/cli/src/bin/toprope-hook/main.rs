@@ -3,6 +3,7 @@
 //! It runs hundreds of times in a session, so it parses no options and sets nothing up that the
 //! call at hand does not need. Whatever goes wrong, a call that it could not judge is stopped.
 
+mod git;
 mod last_resort;
 
 use std::io::{self, Read, Write};
@@ -16,8 +17,13 @@ use toprope_core::{Environment, pause};
 const LARGEST_PAYLOAD: u64 = 48 << 20;
 
 fn main() -> ExitCode {
-    let args: Vec<String> =
-        std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned()).collect();
+    let args: Vec<_> = std::env::args_os().skip(1).collect();
+    if let [program, name, rest @ ..] = &args[..]
+        && program == "git"
+    {
+        return git::run(&name.to_string_lossy(), rest);
+    }
+    let args: Vec<_> = args.iter().map(|arg| arg.to_string_lossy()).collect();
     let [agent, event] = &args[..] else {
         eprintln!(
             "usage: toprope-hook AGENT EVENT\nAgents run this program; `toprope install` sets that up."
@@ -48,6 +54,7 @@ fn main() -> ExitCode {
     };
     let answer = match &outcome {
         Outcome::Proceed => Answer::Neutral,
+        Outcome::ProceedAs(command) => Answer::RunAs(command),
         Outcome::Prompt(reason) => Answer::Ask(reason),
         Outcome::Refuse(reason) => Answer::Deny(reason),
     };

@@ -73,6 +73,9 @@ fn by_default_it_only_reads() {
             client.call("log", json!({}))["entries"][0]["phase"] == "completed",
             is_journalled
         );
+        assert_eq!(client.call("show", json!({}))["record"], "none");
+        assert_eq!(client.call("report", json!({"range": "HEAD^!"}))["summary"]["commits"], 1);
+        assert_eq!(client.call("blame", json!({"path": "README.md"}))["lines"][0]["line"], 1);
         assert_eq!(client.call("log", json!({"path": "../seed"}))["error"], "failed");
         assert_eq!(client.call("git_status", json!({"repo": "../seed"}))["error"], "invalid");
         assert!(
