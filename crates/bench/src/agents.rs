@@ -64,6 +64,11 @@ impl ToolUse {
         Self::new(cwd, "Edit", input)
     }
 
+    pub fn with_transcript(mut self, path: &Path) -> Self {
+        self.0["transcript_path"] = json!(path);
+        self
+    }
+
     pub fn is_edit(&self) -> bool {
         self.0["tool_name"] == "Edit"
     }

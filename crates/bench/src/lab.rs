@@ -98,11 +98,16 @@ impl Lab {
 
     /// Appends 100,000 variations of the call that the hook has just journalled.
     pub fn fill_journal(&self, repository: &Path) -> Result<()> {
+        self.fill_journal_by(repository, 200)
+    }
+
+    /// The same, with this many calls to a session.
+    pub fn fill_journal_by(&self, repository: &Path, calls: usize) -> Result<()> {
         let (journal, mut event) = (self.journal(repository)?, self.last_entry(repository)?.event);
         for number in 0..100_000 {
             if let Event::Call(call) = &mut event {
                 call.key = format!("earlier-call-{number}");
-                call.session = format!("earlier-session-{}", number / 200);
+                call.session = format!("earlier-session-{}", number / calls);
             }
             journal.append(event.clone())?;
         }

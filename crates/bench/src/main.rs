@@ -8,6 +8,7 @@ mod lab;
 mod meter;
 mod peers;
 mod push;
+mod record;
 mod repositories;
 mod scan;
 mod table;
@@ -69,6 +70,10 @@ const CASES: &[(&str, &str, Case)] = &[
     ("scan-staged", "A scan of 20 staged lines, at 2,000 files", scan::staged),
     ("scan-commit", "The hook before a commit of everything, at 2,000 files", scan::commit),
     ("push", "A push of one commit, at 100,000 files", push::one_commit),
+    ("record-new", "A commit of ten files, at 2,000 files", |lab| record::commits(lab, false)),
+    ("record-old", "The same, after 10,000 sessions and with a 100 MB transcript", |lab| record::commits(lab, true)),
+    ("record-blame", "The blame of a file with 1,000 commits", record::blame),
+    ("record-report", "A report over 1,000 commits", record::report),
 ];
 
 fn main() -> ExitCode {

@@ -74,6 +74,26 @@ impl Guard {
         Ok(guard)
     }
 
+    /// gitvow with its git hooks in `repository`.
+    pub fn gitvow_recording(lab: &Lab, repository: &Path) -> Result<Self> {
+        let guard = Self { repository: repository.into(), ..Self::gitvow(lab, Size::Small)? };
+        succeed(&mut lab.command(
+            &guard.program,
+            repository,
+            &["install", ".", "--agent", "claude"],
+        ))?;
+        let start = json!({ "session_id": SESSION, "cwd": repository }).to_string();
+        guard.send(lab, &mut Meter::untimed(lab), "", "SessionStart", &start)?.expect("")?;
+        Ok(guard)
+    }
+
+    /// Its hooks find it on `PATH`.
+    pub fn search_path(&self) -> Result<std::ffi::OsString> {
+        let inherited = std::env::var_os("PATH").unwrap_or_default();
+        let own = self.program.parent().map(PathBuf::from);
+        Ok(std::env::join_paths(own.into_iter().chain(std::env::split_paths(&inherited)))?)
+    }
+
     /// gitvow and cc-safety-net, each shown to be awake by refusing a hard reset.
     pub fn all(lab: &Lab, size: Size) -> Result<Vec<Self>> {
         if !lab.with_peers {

@@ -14,10 +14,16 @@ pub struct Target {
     pub ratio: Option<f64>,
     pub milliseconds: Option<f64>,
     pub megabytes: Option<f64>,
+    /// Milliseconds more than the case's first program.
+    pub added: Option<f64>,
 }
 
 impl Target {
-    pub const NONE: Self = Self { ratio: None, milliseconds: None, megabytes: None };
+    pub const NONE: Self = Self { ratio: None, milliseconds: None, megabytes: None, added: None };
+
+    pub const fn adding(milliseconds: f64) -> Self {
+        Self { added: Some(milliseconds), ..Self::NONE }
+    }
 
     pub const fn times(ratio: f64) -> Self {
         Self { ratio: Some(ratio), ..Self::NONE }
@@ -38,6 +44,7 @@ pub fn print(mut about: &str, all: &[Series]) -> bool {
         let limits = [
             (series.target.ratio, ratio, "×"),
             (series.target.milliseconds, milliseconds, " ms"),
+            (series.target.added, milliseconds - milliseconds / ratio, " ms more"),
             (series.target.megabytes, megabytes, " MB"),
         ];
         let mut targets = Vec::new();
