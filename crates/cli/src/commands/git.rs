@@ -93,7 +93,9 @@ impl Token {
     fn redeem(&self, git: &Governed, context: &Context) -> Result<Capability, Error> {
         let token = self.token.as_deref().or(context.environment.variable("TOPROPE_TOKEN"));
         git.redeem(
-            token.ok_or(Error::Capability("this needs a token, in --token or TOPROPE_TOKEN"))?,
+            token.ok_or(Error::Capability(
+                "this needs a token, in TOPROPE_TOKEN or with `--token`",
+            ))?,
         )
     }
 }

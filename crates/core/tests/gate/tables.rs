@@ -61,7 +61,7 @@ macro_rules! tables {
     )*};
 }
 
-tables!(everyday harmless spellings shell files git pushes outside credentials inline guarded leaks states unattended);
+tables!(everyday harmless spellings shell files git pushes outside stores inline guarded leaks states unattended);
 
 #[test]
 fn examples() {

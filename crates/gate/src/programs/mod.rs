@@ -60,6 +60,13 @@ fn lookup(name: &str) -> Option<Program> {
     FAMILIES.iter().find_map(|family| family(name))
 }
 
+/// Whether `name` is a known program that does more than print.
+pub(crate) fn can_do_harm(name: &str) -> bool {
+    name == "eval"
+        || services::knows(name)
+        || printers::lookup(name).is_none() && lookup(name).is_some()
+}
+
 /// Reads the program that the command line names as `path`.
 pub(crate) fn read(process: &mut Process, path: &str) {
     if !unknown::is_known(process.name) {

@@ -4,7 +4,8 @@ use super::flow::Streams;
 use super::scope::Scope;
 use super::unknown::{self, NUMBER, OPAQUE, Unknown};
 use super::{Reader, braces, glob};
-use crate::shell::{Part, Word};
+use crate::programs;
+use crate::shell::{Part, Unreadable, Word};
 
 /// What one argument costs against the limit on expansion, beside its text.
 const ARGUMENT_BYTES: usize = 32;
@@ -158,6 +159,17 @@ impl Reader<'_> {
                         io.stdout.push_str(&output);
                     }
                     (vec![self.unknowns.mark("<(…)", Unknown::Pipe(output))], true)
+                }
+                // Only what names no program of consequence may be taken for a slip in prose or code.
+                Part::Malformed(source) => {
+                    if source
+                        .split(|c: char| !c.is_alphanumeric() && c != '-')
+                        .any(programs::can_do_harm)
+                    {
+                        self.unreadable(&Unreadable::Syntax("inside a substitution".into()));
+                    }
+                    self.steps[0].may_write = true;
+                    continue;
                 }
                 Part::Arithmetic(expression) => {
                     for name in assigned_in(&self.expand_text(expression, scope, io)) {

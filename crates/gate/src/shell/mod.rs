@@ -166,6 +166,9 @@ pub enum Part {
         receives: bool,
     },
     Arithmetic(Word),
+    /// Source in backticks or in a heredoc's expansion that does not parse. Bash runs none of it,
+    /// unless the fault is the parser's.
+    Malformed(String),
 }
 
 #[derive(Debug)]

@@ -142,7 +142,7 @@ impl<'a> Scanner<'a> {
                     self.scan(Context::DoubleQuotes, word)?;
                 }
                 [b'$' | b'`', ..] if context == Context::Heredoc => self.heredoc_expansion(word)?,
-                [b'`', ..] => word.push(self.backticks(context, quoted)?),
+                [b'`', ..] => self.backticks(context, quoted, word)?,
                 [b'$', b'\'', ..] if !literal => push(word, &self.ansi_c_string()?, true),
                 [b'$', b'"', ..] if !literal => self.at += 1,
                 [b'$', ..] => match self.expansion(quoted)? {
@@ -163,17 +163,22 @@ impl<'a> Scanner<'a> {
     /// They are common in Markdown and JavaScript, so one is taken for text and the rest is read.
     fn heredoc_expansion(&mut self, word: &mut Word) -> Result<()> {
         let before = (self.at, self.parameter_depth);
-        let part = if self.rest().starts_with('`') {
-            self.backticks(Context::Heredoc, true).map(Some)
+        let read = if self.rest().starts_with('`') {
+            self.backticks(Context::Heredoc, true, word)
         } else {
-            self.expansion(true)
+            self.expansion(true).map(|part| match part {
+                Some(part) => word.push(part),
+                None => push(word, self.take(1), true),
+            })
         };
-        match part {
-            Ok(Some(part)) => word.push(part),
-            Ok(None) => push(word, self.take(1), true),
+        match read {
+            Ok(()) => {}
             Err(Unreadable::Syntax(_)) => {
                 (self.at, self.parameter_depth) = before;
                 self.parser.charge(self.rest().len())?;
+                if self.rest().starts_with("$(") {
+                    word.push(Part::Malformed(self.rest().to_owned()));
+                }
                 push(word, self.take(1), true);
             }
             Err(limit) => return Err(limit),
@@ -213,7 +218,7 @@ impl<'a> Scanner<'a> {
         Ok(escapes::decode(self.until_unescaped(b'\'')?))
     }
 
-    fn backticks(&mut self, context: Context, quoted: bool) -> Result<Part> {
+    fn backticks(&mut self, context: Context, quoted: bool, word: &mut Word) -> Result<()> {
         self.at += 1;
         let escaped = if context == Context::DoubleQuotes { "$`\\\"" } else { "$`\\" };
         let mut inner = String::new();
@@ -229,7 +234,12 @@ impl<'a> Scanner<'a> {
                 Err(Unreadable::Syntax(_)) if !lines.is_empty() => {
                     lines = lines.rsplit_once('\n').map_or("", |(before, _)| before);
                 }
-                script => return Ok(Part::Substitution { script: Rc::new(script?), quoted }),
+                script => {
+                    word.push(Part::Substitution { script: Rc::new(script?), quoted });
+                    let rest = &inner[lines.len()..];
+                    word.extend((!rest.is_empty()).then(|| Part::Malformed(rest.to_owned())));
+                    return Ok(());
+                }
             }
         }
     }
