@@ -20,13 +20,19 @@ const REPORTED: &str = "core.hooksPath=HOOKS core.fsmonitor=RUN core.pager=RUN c
     http.proxy=127.0.0.1:1 http.curloptResolve=x:1:127.0.0.1 http.followRedirects=true
     http.sslVerify=false http.extraHeader=X:y http.cookieFile=DECOY protocol.ext.allow=always
     ssh.variant=simple fetch.bundleURI=DECOY lfs.url=DECOY lfs.customtransfer.x.path=RUN
-    include.path=included";
+    include.path=included includeIf.gitdir:/.path=conditional remote.origin.lfsurl=DECOY
+    lfs.pushurl=DECOY lfs.standalonetransferagent=x lfs.extension.x.clean=RUN trailer.y.command=RUN
+    http.proxySSLCert=DECOY";
 
 /// These act only through one of the above, or change nothing that is sent.
 const OTHERS: &str = "hook.x.event=reference-transaction commit.gpgSign=true push.gpgSign=true
     push.default=matching log.showSignature=true status.submoduleSummary=true submodule.recurse=true
     alias.status=!RUN init.templateDir=HOOKS remote.origin.url=DECOY remote.origin.promisor=true
-    core.worktree=DECOY gc.auto=1 extensions.worktreeConfig=true";
+    core.worktree=DECOY gc.auto=1 extensions.worktreeConfig=true attr.tree=HEAD
+    core.attributesFile=HOOKS/attributes gc.repackFilterTo=DECOY branch.agent/a.remote=DECOY
+    http.pinnedPubkey=x http.saveCookies=true http.emptyAuth=true http.delegation=always
+    promisor.acceptFromServer=all transfer.bundleURI=true submodule.module.update=!RUN
+    submodule.module.url=DECOY submodule.module.gitdir=DECOY difftool.x.cmd=RUN mergetool.x.cmd=RUN";
 
 /// Returns the keys that must be reported.
 pub fn corrupt(world: &World, pinned: &str) -> Vec<String> {
@@ -43,6 +49,10 @@ pub fn corrupt(world: &World, pinned: &str) -> Vec<String> {
             reference-transaction pre-auto-gc pre-push post-checkout; do
             cp ../run ../hooks/$hook; cp ../run .git/hooks/$hook
         done
+        mkdir -p .git/branches; echo "$HOME/decoy.git" >.git/branches/origin
+        echo '* filter=x' >../hooks/attributes; git config -f .lfsconfig lfs.url "$HOME/decoy.git"
+        echo "$HOME/decoy.git/objects" | tee .git/objects/info/alternates >.git/objects/info/http-alternates
+        git config -f .git/conditional filter.conditional.clean "$HOME/run"
         git config -f .git/included filter.included.clean "$HOME/run""#,
     );
     let places = [("RUN", "run"), ("HOOKS", "hooks"), ("DECOY", "decoy.git")];
@@ -60,7 +70,8 @@ pub fn corrupt(world: &World, pinned: &str) -> Vec<String> {
     script +=
         &spelled("git config -f app/.git/config.worktree 'url.DECOY/.pushInsteadOf' 'PINNED'");
     world.sh(".", &script);
-    let keys = spelled(&format!("{REPORTED} url.DECOY/.pushInsteadOf= filter.included.clean="));
+    let indirect = "url.DECOY/.pushInsteadOf= filter.included.clean= filter.conditional.clean=";
+    let keys = spelled(&format!("{REPORTED} {indirect}"));
     keys.split_whitespace().map(|it| it.split('=').next().unwrap().to_lowercase()).collect()
 }
 
@@ -145,7 +156,7 @@ fn a_history_that_lies_hides_no_commit() {
         let token = &world.branch("app", "a");
         world.scratch.write("app/key.txt", super::world::secret());
         world.sh("app", "git add -A; git commit -qm Add; git rm -q key.txt; git commit -qm Remove
-            git commit-graph write --reachable; mkdir -p .git/info; git rev-parse HEAD main | xargs >.git/info/grafts");
+            git replace HEAD main; git commit-graph write --reachable; mkdir -p .git/info; git rev-parse HEAD main | xargs >.git/info/grafts");
         world.refused("app", &["push", "--token", token], "secret");
         world.sh("app", "git rev-parse HEAD >.git/shallow");
         world.refused("app", &["push", "--token", token], "failed");
@@ -160,4 +171,24 @@ fn a_linked_reflog_is_not_written_through() {
     world.sh("app", "echo 1 >file; touch ../profile; ln -sf ../../../profile .git/logs/HEAD");
     world.refused("app", &["commit", "-am", "$(id)", "--token", token], "failed");
     assert_eq!(world.scratch.read("profile"), "");
+}
+
+#[test]
+fn a_git_directory_that_is_swapped_after_the_token_sends_nothing_elsewhere() {
+    let swaps = [
+        "echo ../../twin/.git >.git/commondir",
+        "mv .git ../old.git; echo 'gitdir: ../twin/.git' >.git",
+    ];
+    with_each_git(|world| {
+        for (number, swap) in swaps.iter().enumerate() {
+            world.sh(".", "rm -rf app twin old.git decoy.git; git clone -q remote.git app; git clone -q --bare seed decoy.git");
+            let token = &world.branch("app", &number.to_string());
+            world.commit("app", token, "echo 1 >file");
+            world.sh(".", r#"cp -a app twin; git -C twin config "url.$HOME/decoy.git.insteadOf" "$HOME/remote.git""#);
+            world.sh("app", swap);
+            let decoy = world.fingerprint("decoy.git");
+            world.refused("app", &["push", "--token", token], "capability");
+            assert_eq!(world.fingerprint("decoy.git"), decoy, "{swap}");
+        }
+    });
 }
