@@ -9,6 +9,7 @@ use toprope_git::Repository;
 
 use crate::facts::MachineFacts;
 use crate::policy::{LoadError, REPOSITORY_POLICY};
+use crate::record::review;
 use crate::saving::Saving;
 use crate::{Environment, load_policy, providers};
 
@@ -39,14 +40,15 @@ impl<'a> Gate<'a> {
     }
 
     /// The hook's verdict: that of the rules, tightened by the policy of any other repository that
-    /// the call changes, and by the providers that match it.
+    /// the call changes, by the providers that match it, and by the review that its commits are due.
     pub fn decide(&self, call: &Call) -> Result<Judgement, LoadError> {
         let mut judgement = self.judge_everywhere(call)?;
         providers::consult(self.environment, self.policy, self.session_dir, call, &mut judgement);
+        review::judge(self.environment, &mut judgement);
         Ok(judgement)
     }
 
-    /// Like [`Self::decide`], but starts no provider.
+    /// The rules' part of [`Self::decide`].
     pub fn judge_everywhere(&self, call: &Call) -> Result<Judgement, LoadError> {
         let saving = Saving::new(self.environment);
         let facts = self.facts(&saving);

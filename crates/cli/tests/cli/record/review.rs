@@ -131,6 +131,10 @@ fn the_agents_own_prompt_names_the_files() {
     let payload = app.payload("a", "Bash", json!({"command": COMMIT}));
     let asked = scratch.hook("claude", "PreToolUse", &payload).success();
     assert!(asked.contains(r#""ask""#) && asked.contains("owner @platform"), "{asked}");
+    assert_eq!(
+        app.toprope("check --json -- git add -A && git commit -m x").json()["verdict"],
+        "ask"
+    );
     app.in_shell("a", COMMIT).success();
     assert!(app.trailers().contains("AGENTS.md by Dev <dev@example.com> (at the agent's prompt)"));
 }
