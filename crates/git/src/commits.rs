@@ -69,6 +69,12 @@ impl Objects {
         read().ok_or(ReadError::MissingObject(id))
     }
 
+    /// Like [`Self::blob`], without hashing it again. For what is only shown.
+    pub fn unchecked_blob(&self, id: ObjectId) -> Option<Vec<u8>> {
+        let mut buffer = Vec::new();
+        Some(self.0.try_find(&id, &mut buffer).ok()??.data.to_vec())
+    }
+
     /// The blob at `path` in a tree.
     pub fn blob_at(&self, tree: ObjectId, path: &[u8]) -> Result<Option<ObjectId>, ReadError> {
         let mut found = TreeEntry { name: BString::default(), mode: TREE_MODE, id: tree };

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use bstr::ByteSlice;
 use serde::Serialize;
 use toprope_git::scan::as_path;
 use toprope_git::{BlamedRun, ChangedFile, Notes, ObjectId, blob_id};
@@ -126,10 +127,16 @@ impl Record<'_> {
         };
         let text = |commit, path: &[u8]| -> Result<Vec<u8>> {
             let objects = self.worktree.objects()?;
-            Ok(self.blob_in(commit, path)?.and_then(|it| objects.blob(it)).unwrap_or_default())
+            Ok(self
+                .blob_in(commit, path)?
+                .and_then(|it| objects.unchecked_blob(it))
+                .unwrap_or_default())
         };
-        let old = text(*parent, former)?;
-        let origins = align(&old, &text(commit, &run.path)?).origins;
+        let (old, new) = (text(*parent, former)?, text(commit, &run.path)?);
+        if only_inserts_lines(&old, &new) {
+            return Ok(Vec::new());
+        }
+        let origins = align(&old, &new).origins;
         let reflowed =
             places.iter().filter_map(|&(line, at)| Some((at, origins.get(line)?.clone()?)));
         let (reflowed, old): (Vec<_>, _) = (reflowed.collect(), lines(&old));
@@ -169,6 +176,12 @@ impl Record<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether every old line is still there, in order, so that none was rewrapped or moved.
+fn only_inserts_lines(old: &[u8], new: &[u8]) -> bool {
+    let mut new = new.lines();
+    old.lines().all(|line| new.any(|other| other == line))
 }
 
 /// For a line that joins these: the first, if they are all one session's or all nobody's.
