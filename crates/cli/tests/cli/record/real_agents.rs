@@ -5,6 +5,10 @@ use toprope_testing::{Scratch, Step};
 use super::Project;
 use super::sharing::await_notes;
 
+/// Only Copilot's transcript names its model, and a scripted session can outrun the writing of it.
+const AWAIT_TRANSCRIPT: &str = "for _ in $(seq 200); do
+    grep -qs assistant.message ~/.copilot/session-state/*/events.jsonl && break; sleep 0.1; done";
+
 fn reaches_a_fresh_clone(agent: &str) {
     let scratch = Scratch::new();
     let app = Project::new(&scratch).with_remote();
@@ -14,6 +18,7 @@ fn reaches_a_fresh_clone(agent: &str) {
         Step::Person("echo mine >>f.txt"),
         Step::Read("f.txt"),
         Step::Edit("f.txt", "two", "second"),
+        Step::Person(if agent == "copilot" { AWAIT_TRANSCRIPT } else { "true" }),
         Step::Shell("echo last >>f.txt && git add -A && git commit -m Work"),
     ]);
     assert!(app.trailers().contains("Toprope-Session: "), "{seen}");
