@@ -45,7 +45,7 @@ impl Script<'_, '_, '_> {
         let Call { name, owner, .. } = *call;
         // A method of a `pathlib` path takes that path first.
         let is_method = self.language == Language::Python
-            && self.code.contains("Path")
+            && self.mentions("Path")
             && wildcard::listed(PATH_METHODS, name);
         let receiver = call.receiver.iter().filter(|_| is_method);
         let named = ["path", "file"].iter().filter_map(|keyword| call.keywords.get(keyword));
@@ -63,7 +63,7 @@ impl Script<'_, '_, '_> {
                 && wildcard::listed("os File FileUtils Deno fs", owner)
         {
             // A script that makes temporary files is taken to delete those.
-            let makes_temporaries = self.code.contains("tempfile") || self.code.contains("mkdtemp");
+            let makes_temporaries = self.mentions("tempfile") || self.mentions("mkdtemp");
             let named: Vec<&str> = subject
                 .into_iter()
                 .filter(|path| unknown::is_known(path) || !makes_temporaries)

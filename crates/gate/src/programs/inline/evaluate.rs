@@ -1,5 +1,6 @@
 //! Walks a script's tokens once, working out the values of simple expressions on the way.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 
 use super::tokens::{self, Token};
@@ -63,7 +64,9 @@ pub struct Call<'a> {
 pub struct Script<'s, 'p, 'a> {
     pub process: &'s mut Process<'p, 'a>,
     pub language: Language,
-    pub code: &'s str,
+    code: &'s str,
+    /// The answers of [`Self::mentions`], which would otherwise search all of the code for each call.
+    mentioned: RefCell<HashMap<&'static str, bool>>,
     pub operands: &'s [String],
     variables: HashMap<&'s str, Value>,
     imports: HashMap<&'s str, (&'s str, &'s str)>,
@@ -97,6 +100,7 @@ pub fn read(
         process,
         language,
         code,
+        mentioned: RefCell::default(),
         operands,
         variables,
         imports: names::imports(&tokens),
@@ -119,6 +123,10 @@ impl<'s> Script<'s, '_, '_> {
         let found = self.tokens.first() == Some(&Token::Sign(sign));
         self.skip(usize::from(found));
         found
+    }
+
+    pub fn mentions(&self, word: &'static str) -> bool {
+        *self.mentioned.borrow_mut().entry(word).or_insert_with(|| self.code.contains(word))
     }
 
     /// Whether the method `name` is called next.

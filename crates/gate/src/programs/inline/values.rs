@@ -129,7 +129,7 @@ impl Script<'_, '_, '_> {
 
     /// Listing the disk is worth its cost only for a script that may delete what it finds.
     fn deletes(&self) -> bool {
-        ["remove", "unlink", "rm", "delete"].iter().any(|word| self.code.contains(word))
+        ["remove", "unlink", "rm", "delete"].iter().any(|word| self.mentions(word))
     }
 }
 
