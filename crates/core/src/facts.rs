@@ -91,22 +91,21 @@ impl<'a> MachineFacts<'a> {
 
     fn find_places(&self) -> Places {
         let environment = self.environment;
-        let physical = |path: &Path| resolve(path);
-        let home = physical(environment.home());
+        let home = resolve(environment.home());
         let variables = |name: &str| environment.variable(name).map(String::from);
         let programs = std::env::current_exe()
             .into_iter()
             .flat_map(|own| ["toprope", "toprope-hook"].map(|name| own.with_file_name(name)));
         let own_folders =
-            [environment.config_dir(), environment.state_dir()].map(|folder| physical(&folder));
+            [environment.config_dir(), environment.state_dir()].map(|folder| resolve(&folder));
         let temporary = environment
             .directory("TMPDIR")
             .into_iter()
             .chain(["/tmp", "/var/tmp", "/dev/shm"].map(PathBuf::from));
         Places {
-            session: physical(self.session_dir),
-            temporary: temporary.map(|folder| physical(&folder)).collect(),
-            cache: physical(&environment.base_dir("XDG_CACHE_HOME", ".cache")),
+            session: resolve(self.session_dir),
+            temporary: temporary.map(|folder| resolve(&folder)).collect(),
+            cache: resolve(&environment.base_dir("XDG_CACHE_HOME", ".cache")),
             guarded: own_folders
                 .into_iter()
                 .chain(programs)

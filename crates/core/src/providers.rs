@@ -15,6 +15,10 @@ use crate::Environment;
 /// The most of a provider's evidence that is passed on.
 const LONGEST_EVIDENCE: usize = 1000;
 
+/// The rule that the classifier's hits carry, and how that of any other provider starts.
+const CLASSIFIER: &str = "classifier";
+const PROVIDER: &str = "provider:";
+
 /// What a provider reads on its standard input.
 #[derive(Serialize)]
 struct Question<'a> {
@@ -38,6 +42,11 @@ pub(crate) fn time_limit(policy: &Policy) -> Duration {
     limits.chain(policy.classifier().map(|classifier| classifier.timeout)).sum()
 }
 
+/// Whether a provider gave this hit.
+pub(crate) fn is_provided(hit: &Hit) -> bool {
+    hit.rule.starts_with(PROVIDER) || hit.rule == CLASSIFIER
+}
+
 pub(crate) fn consult(
     environment: &Environment,
     policy: &Policy,
@@ -52,10 +61,10 @@ pub(crate) fn consult(
     let classifier = policy.classifier().filter(|_| is_unread);
     let matching = judgement.providers.iter().map(|index| &policy.providers()[*index]);
     let programs = matching.map(|provider| {
-        (format!("provider:{}", provider.name), provider.command.clone(), provider.timeout)
+        (format!("{PROVIDER}{}", provider.name), provider.command.clone(), provider.timeout)
     });
     let programs: Vec<_> = programs
-        .chain(classifier.map(|on| ("classifier".into(), classifier_command(on), on.timeout)))
+        .chain(classifier.map(|on| (CLASSIFIER.into(), classifier_command(on), on.timeout)))
         .collect();
     for (rule, argv, timeout) in programs {
         if judgement.verdict() == Verdict::Deny {

@@ -132,7 +132,7 @@ fn stakes_digest(judgement: &Judgement) -> String {
     let mut hasher = blake3::Hasher::new();
     for hit in judgement.hits().iter().filter(|hit| hit.verdict.stops()) {
         // A provider may word the same objection differently each time.
-        let is_provided = hit.rule.starts_with("provider:") || hit.rule == "classifier";
+        let is_provided = crate::providers::is_provided(hit);
         hasher.update(
             format!("{}\0{}\0", hit.rule, if is_provided { "" } else { &hit.what }).as_bytes(),
         );
